@@ -1,0 +1,28 @@
+"""Feedforward neural networks with no learning rate to pick."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use: scikit-learn and Numba take over a second to import.
+_MODULES: dict[str, list[str]] = {
+    "estimators": ["MLPClassifier", "MLPRegressor", "load"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+_SUBPACKAGES = ("torch",)
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

@@ -1,0 +1,1 @@
+"""A fitted model as plain arrays: columns, networks, prediction and its file."""

@@ -1,0 +1,1 @@
+"""Networks: weight layout, compiled kernels and the objective over rows."""

@@ -1,0 +1,1 @@
+"""Optimizers over flat vectors. Nothing here knows of networks or tables."""

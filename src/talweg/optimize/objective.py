@@ -1,0 +1,63 @@
+"""What a method may ask of the function that it minimizes."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+Matrix = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+class Objective(ABC):
+    """A function of a flat float64 vector. Arrays that it returns belong to the caller.
+
+    An objective counts its own work, since only it knows what a call costs.
+    """
+
+    n_values: float = 0
+    n_gradients: float = 0
+    epsilon: float = float(np.finfo(np.float64).eps)  # relative rounding error of a value
+
+    @abstractmethod
+    def value(self, x: Vector) -> float: ...
+
+    @abstractmethod
+    def value_and_gradient(self, x: Vector) -> tuple[float, Vector]: ...
+
+
+@runtime_checkable
+class GaussNewton(Protocol):
+    """a Gauss-Newton system"""
+
+    def gauss_newton(self, x: Vector) -> tuple[float, Vector, Matrix]:
+        """The value, the gradient and the symmetric matrix that stands in for the Hessian."""
+
+
+@runtime_checkable
+class HessianProducts(Protocol):
+    """Hessian-vector products"""
+
+    def hessian_product(self, x: Vector, direction: Vector) -> Vector: ...
+
+
+class Batches(NamedTuple):
+    """A stretch of mini-batch steps: `terms` is cut into batches of `size`, one for each rate."""
+
+    terms: Indices
+    size: int
+    rates: Vector
+
+
+@runtime_checkable
+class MiniBatches(Protocol):
+    """mini-batches (a talweg.SumOfTerms)"""
+
+    n_terms: int
+    dtype: np.dtype[Any]  # of the weights and the rule's state during the steps
+    block_shapes: list[tuple[int, int]] | None  # of the matrices that lie end to end in x
+
+    def run_batches(self, x: NDArray[Any], state: Any, batches: Batches) -> float:
+        """Apply the update rule of `state` to `x` in place; return the mean value of the batches."""
