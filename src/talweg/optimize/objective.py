@@ -60,4 +60,4 @@ class MiniBatches(Protocol):
     block_shapes: list[tuple[int, int]] | None  # of the matrices that lie end to end in x
 
     def run_batches(self, x: NDArray[Any], state: Any, batches: Batches) -> float:
-        """Apply the update rule of `state` to `x` in place; return the mean value of the batches."""
+        """Apply the update rule of `state` to `x` in place; return the batches' mean value."""

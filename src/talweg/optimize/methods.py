@@ -1,0 +1,21 @@
+"""The table of methods. A new method is one file and one row here."""
+
+from talweg.optimize.gradient_descent import GradientDescent, Momentum
+from talweg.optimize.levenberg import LevenbergMarquardt
+from talweg.optimize.method import Method, check_choice
+from talweg.optimize.quasi_newton import LBFGS
+
+METHODS: dict[str, type[Method]] = {
+    "gd": GradientDescent,
+    "momentum": Momentum,
+    "lbfgs": LBFGS,
+    "lm": LevenbergMarquardt,
+}
+
+
+def resolve(method: str | Method) -> Method:
+    """A configured method as it is, or the named one at its defaults."""
+    if isinstance(method, Method):
+        return method
+    check_choice("The method", method, METHODS)
+    return METHODS[method]()
