@@ -11,7 +11,7 @@ import inspect
 import logging
 import tempfile
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +46,12 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], writes: tuple[str, ...]) -> None:
         self._function = function
         self._writes = writes
-        self._variants: dict[Hashable, Callable[..., Any]] = {}
+        self._variants: dict[Any, Callable[..., Any]] = {}
 
-    def __getitem__(self, variant: Hashable) -> Callable[..., Any]:
+    def __getitem__(self, variant: Any) -> Callable[..., Any]:
         return self._variants.get(variant) or functools.partial(self._first_call, variant)
 
-    def _first_call(self, variant: Hashable, *args: Any) -> Any:
+    def _first_call(self, variant: Any, *args: Any) -> Any:
         with _lock:
             if variant not in self._variants:
                 self._variants[variant] = self._compile(args)
@@ -110,10 +110,7 @@ def _digest(data: bytes) -> str:
 def _cache_folder() -> Path | None:
     """The folder for these sources' machine code, or None where there is nowhere to write."""
     package = Path(__file__).parent.parent
-    layers = ("compiled", "optimize", "network")
-    sources = (
-        path.read_bytes() for name in layers for path in sorted((package / name).rglob("*.py"))
-    )
+    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
     name = _digest(b"".join(text for text in sources if b"jit import" in text or b"numba" in text))
     home = numba.config.CACHE_DIR or platformdirs.user_cache_dir()
     for folder in (Path(home) / "talweg" / name, package / "__pycache__" / name):
