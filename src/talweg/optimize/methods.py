@@ -3,6 +3,9 @@
 from talweg.optimize.gradient_descent import GradientDescent, Momentum
 from talweg.optimize.levenberg import LevenbergMarquardt
 from talweg.optimize.method import Method, check_choice
+from talweg.optimize.minibatch.adam import Adam
+from talweg.optimize.minibatch.sgd import SGD
+from talweg.optimize.minibatch.soap import SOAP
 from talweg.optimize.quasi_newton import LBFGS
 
 METHODS: dict[str, type[Method]] = {
@@ -10,6 +13,9 @@ METHODS: dict[str, type[Method]] = {
     "momentum": Momentum,
     "lbfgs": LBFGS,
     "lm": LevenbergMarquardt,
+    "sgd": SGD,
+    "adam": Adam,
+    "soap": SOAP,
 }
 
 

@@ -1,0 +1,1 @@
+"""Methods that step on a few terms of a sum at a time."""
