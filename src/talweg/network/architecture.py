@@ -1,0 +1,61 @@
+"""The shape of a network and the layout of its weights.
+
+Weights are one flat vector. Each layer is a row-major matrix of (inputs + 1) × outputs in it,
+with the biases as its last row.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from talweg.network.activations import ACTIVATIONS
+from talweg.network.block import scratch_size
+from talweg.network.losses import LOSSES
+from talweg.optimize.objective import Matrix
+
+
+class Architecture:
+    """`features` has a `Feature` in each row. `margin` is the loss's one parameter."""
+
+    def __init__(
+        self,
+        features: Matrix,
+        hidden: Sequence[int],
+        n_outputs: int,
+        activation: str,
+        loss: str,
+        margin: float = 0.0,
+    ) -> None:
+        self.features = features
+        self.hidden = tuple(hidden)
+        self.n_outputs = n_outputs
+        self.activation = activation
+        self.loss = loss
+        self.margin = float(margin)
+        self.sizes = (len(features), *hidden, n_outputs)
+        self.shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(self.sizes)]
+        self.n_weights = sum(rows * columns for rows, columns in self.shapes)
+        self.row_cost = self.n_weights + 20 * sum(self.sizes)  # of a forward pass, in multiply-adds
+        self.scratch_size = scratch_size(self.sizes)
+        # As kernels take it.
+        self.plan = np.array(
+            [ACTIVATIONS.index(activation), LOSSES.index(loss), *self.sizes], np.int64
+        )
+
+    def layers(self, weights: NDArray[Any]) -> list[NDArray[Any]]:
+        """Views of `weights`, one matrix for each layer."""
+        views, start = [], 0
+        for rows, columns in self.shapes:
+            views.append(weights[start : start + rows * columns].reshape(rows, columns))
+            start += rows * columns
+        return views
+
+    def without_biases(self) -> NDArray[np.float64]:
+        """1 for every weight and 0 for every bias."""
+        mask = np.ones(self.n_weights)
+        for layer in self.layers(mask):
+            layer[-1] = 0
+        return mask

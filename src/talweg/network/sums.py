@@ -1,0 +1,126 @@
+"""Kernels that add up the loss and its first derivatives over the rows `index` of a table."""
+
+from typing import Any
+
+from talweg.compiled.jit import helper, inlined, kernel
+from talweg.compiled.products import add_dots
+from talweg.compiled.simd import LANES, Pointer, load, pointer, store
+from talweg.network.block import (
+    LINE,
+    ROWS,
+    Block,
+    add_gradient,
+    backward,
+    forward,
+    load_examples,
+    open_block,
+)
+from talweg.network.losses import score, seed_curvature
+from talweg.optimize.minibatch.rules import apply_rule
+
+
+@inlined
+def _add_block(
+    block: Block, margin: float, shard: Any, index: Pointer, count: int, gradient: Any
+) -> tuple[float, int]:
+    n = load_examples(block, shard, index, min(count, ROWS))
+    forward(block, n, len(gradient) > 0)
+    value = score(block, n, margin)
+    if len(gradient):
+        backward(block, n)
+        add_gradient(block, block.values, block.deltas, n, pointer(gradient))
+    return value, n
+
+
+@helper
+def _add_gauss_newton(block: Block, n: int, matrix: Pointer) -> None:
+    """Add JᵀJ to the lower triangle, holding J for one output of one block at a time."""
+    size, jacobian = block.n_weights, block.spare
+    for k in range(block.n_outputs):
+        seed_curvature(block, n, k)
+        backward(block, n)
+        line, below = jacobian, 0
+        for layer in range(block.depth):
+            above = below + (block.sizes[layer] + 1) * LINE
+            for source in range(below, above, LINE):
+                for unit in range(above, above + block.sizes[layer + 1] * LINE, LINE):
+                    for i in range(0, n, LANES):
+                        store(
+                            line + i,
+                            load(block.values + (source + i)) * load(block.deltas + (unit + i)),
+                        )
+                    line += LINE
+            below = above
+        for row in range(0, size, 4):
+            end = min(row + 4, size)
+            add_dots(
+                matrix + row * size, size, jacobian + row * LINE, jacobian, LINE, end - row, end, n
+            )
+
+
+@kernel()
+def add_sums(
+    weights: Any,
+    plan: Any,
+    features: Any,
+    margin: float,
+    table: Any,
+    targets: Any,
+    row_weights: Any,
+    index: Any,
+    scratch: Any,
+    gradient: Any,
+    matrix: Any,
+) -> float:
+    """The loss. Adds to `gradient` and the Gauss-Newton `matrix`, unless they are empty."""
+    block = open_block(weights, plan, features, scratch)
+    shard = table, targets, row_weights
+    summed = 0.0
+    for first in range(0, len(index), ROWS):
+        value, n = _add_block(
+            block, margin, shard, pointer(index) + first, len(index) - first, gradient
+        )
+        summed += value
+        if len(matrix):
+            _add_gauss_newton(block, n, pointer(matrix))
+    for i in range(len(matrix)):
+        for j in range(i):
+            pointer(matrix)[j * len(matrix) + i] = matrix[i, j]
+    return summed
+
+
+@kernel(writes=("weights", "gradient"))
+def run_batches(
+    weights: Any,
+    plan: Any,
+    features: Any,
+    margin: float,
+    table: Any,
+    targets: Any,
+    row_weights: Any,
+    index: Any,
+    scratch: Any,
+    gradient: Any,
+    decay: Any,
+    mean_weight: float,
+    size: int,
+    rates: Any,
+    state: Any,
+) -> float:
+    """Take a step of the rule of `state` on each batch of `size` rows; return the summed loss."""
+    block = open_block(weights, plan, features, scratch)
+    shard = table, targets, row_weights
+    summed = 0.0
+    for step in range(len(rates)):
+        start, end = step * size, min(step * size + size, len(index))
+        for i in range(len(gradient)):
+            gradient[i] = 0
+        for first in range(start, end, ROWS):
+            summed += _add_block(
+                block, margin, shard, pointer(index) + first, end - first, gradient
+            )[0]
+        share = gradient.dtype.type(1 / (mean_weight * (end - start)))
+        for i in range(len(gradient)):
+            gradient[i] = gradient[i] * share + decay[i] * weights[i]
+        apply_rule(state, weights, gradient, rates[step])
+    return summed
