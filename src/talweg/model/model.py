@@ -1,0 +1,131 @@
+"""A fitted model: columns in, predictions out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from talweg.compiled.threads import parallel_map
+from talweg.model.cells import Table
+from talweg.model.columns import Column, refuse_infinity, to_matrix
+from talweg.model.member import Member
+from talweg.model.spread import Spread
+from talweg.optimize.objective import Matrix
+
+CHUNK_WORK = 5e7  # multiply-adds: enough to dwarf the interpreter's share
+CHUNK_CELLS = 2**18  # of the table, so that a converted chunk stays in cache
+
+
+@dataclass(frozen=True)
+class Model:
+    """A committee of networks, perhaps of one.
+
+    Methods take the result of `matrix`, and return a column for each target or class.
+    `summary` is JSON data on how the model was trained and how well it did.
+    """
+
+    columns: list[Column]
+    named: bool  # whether data frames are matched by column name
+    targets: list[str]
+    classes: NDArray[Any] | None
+    members: list[Member]
+    spread: Spread | None = None
+    summary: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def matrix(self, X: Any) -> NDArray[Any]:
+        """An array or a data frame as numbers, in the order of `columns`."""
+        return to_matrix(Table(X), self.columns, self.named)
+
+    def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
+        """The targets, or the probability of each class."""
+        members = self.members
+        function = (
+            members[0].predict if len(members) == 1 else lambda table: blend(members, table)[0]
+        )
+        return self._in_chunks(function, matrix, n_jobs)
+
+    def predict_with_std(
+        self, matrix: NDArray[Any], n_jobs: int | None = None
+    ) -> tuple[Matrix, Matrix]:
+        """The predictions, and the standard deviation of their errors."""
+        spread = self._require_spread()
+
+        def both(table: Matrix) -> NDArray[Any]:
+            mean, disagreement = blend(self.members, table, with_variance=True)
+            return np.stack([mean, spread.std(table, mean, disagreement)], axis=1)
+
+        result = self._in_chunks(both, matrix, n_jobs)
+        return result[:, 0], result[:, 1]
+
+    def predict_with_interval(
+        self, matrix: NDArray[Any], coverage: float, n_jobs: int | None = None
+    ) -> tuple[Matrix, Matrix, Matrix]:
+        """The predictions, and low and high bounds that hold the share `coverage` of targets."""
+        reach = self._require_spread().reach(coverage)
+        mean, std = self.predict_with_std(matrix, n_jobs)
+        return mean, mean - reach * std, mean + reach * std
+
+    def input_gradient(self, matrix: NDArray[Any], n_jobs: int | None = None) -> NDArray[Any]:
+        """The derivative of `predict`, as [row, output, column]. It is 0 for text and at gaps."""
+        return self._in_chunks(
+            lambda table: sum(m.share * m.input_gradient(table) for m in self.members),
+            matrix,
+            n_jobs,
+        )
+
+    def outside_range(self, matrix: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each cell lies beyond its column's training range, or is an unknown level."""
+        low, high, used = np.array([(c.low, c.high, c.used) for c in self.columns]).T
+        return ((matrix < low) | (matrix > high)) & (used > 0)
+
+    def _require_spread(self) -> Spread:
+        if self.classes is not None:
+            raise ValueError("A classifier has probabilities, not error bars.")
+        if self.spread is None:
+            raise ValueError(
+                "This model has no error bars, since no rows were held out to calibrate them. "
+                "Fit it with early stopping on, with X_val and y_val, or with solver='auto'."
+            )
+        return self.spread
+
+    @cached_property
+    def _chunk_rows(self) -> int:
+        row_cost = min(member.architecture.row_cost for member in self.members)
+        return 128 * max(1, int(min(CHUNK_WORK / row_cost, CHUNK_CELLS / len(self.columns)) / 128))
+
+    def _in_chunks(
+        self, function: Callable[[Matrix], Any], matrix: NDArray[Any], n_jobs: int | None
+    ) -> Any:
+        size = self._chunk_rows
+        try:
+            if len(matrix) <= size:
+                return function(np.ascontiguousarray(matrix, np.float64))
+            sample = function(np.ascontiguousarray(matrix[:1], np.float64))
+            result = np.empty((len(matrix), *sample.shape[1:]))
+
+            def fill(first: int) -> None:
+                rows = slice(first, first + size)
+                result[rows] = function(np.ascontiguousarray(matrix[rows], np.float64))
+
+            parallel_map(fill, range(0, len(matrix), size), n_jobs)
+            return result
+        except OverflowError:
+            refuse_infinity(matrix, self.columns)
+            raise
+
+
+def blend(
+    members: Sequence[Member], table: Matrix, with_variance: bool = False
+) -> tuple[Matrix, Any]:
+    """The members' weighted mean prediction, and if asked the variance among them."""
+    first = members[0].predict(table)
+    shift, squares = np.zeros_like(first), np.zeros_like(first)
+    for member in members[1:]:
+        difference = member.predict(table) - first
+        shift += member.share * difference
+        if with_variance:
+            squares += member.share * difference**2
+    return first + shift, np.maximum(squares - shift**2, 0) if with_variance else None
