@@ -7,7 +7,11 @@ __version__ = "0.1.0"
 
 # Names load on first use: scikit-learn and Numba take over a second to import.
 _MODULES: dict[str, list[str]] = {
-    "estimators": ["MLPClassifier", "MLPRegressor", "load"],
+    "estimators": ["MLPClassifier", "MLPRegressor", "compare", "load", "sweep"],
+    "optimize.minibatch.adam": ["Adam"],
+    "optimize.minibatch.sgd": ["SGD"],
+    "optimize.minibatch.soap": ["SOAP"],
+    "optimize.minibatch.terms": ["SumOfTerms"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 _SUBPACKAGES = ("torch",)

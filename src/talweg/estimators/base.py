@@ -1,0 +1,218 @@
+"""What the regressor and the classifier share."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+from talweg.estimators.parameters import to_json
+from talweg.model import file
+from talweg.model.model import Model
+from talweg.optimize.history import History
+from talweg.optimize.method import Method
+from talweg.optimize.spectrum import Curvature, measure_curvature
+from talweg.optimize.stopping import Reason
+from talweg.training import fitting
+from talweg.training.examples import Split, is_distributed, read_examples
+from talweg.training.options import Options
+from talweg.training.plain import plain_design
+from talweg.training.trainee import Trainee
+
+_OPTIONS = [field.name for field in fields(Options)]
+
+
+@dataclass(repr=False, eq=False)
+class BaseMLP(BaseEstimator):
+    hidden_layer_sizes: Any = None
+    activation: str | None = None
+    _: KW_ONLY
+    solver: str | Method = "auto"
+    effort: str = "standard"
+    alpha: float | str | None = None
+    loss: str | None = None
+    restarts: int | None = None
+    max_iter: int | None = None
+    tol: float | None = None
+    batch_size: int | None = None
+    learning_rate_init: float | None = None
+    momentum: float | None = None
+    shuffle: bool | None = None
+    early_stopping: bool | None = None
+    validation_fraction: float | None = None
+    n_iter_no_change: int | None = None
+    warm_start: bool = False
+    dtype: Any = "float32"
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+
+    _task: ClassVar[str]
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Train on an array, a data frame or a Dask collection. Text, dates and gaps are fine.
+
+        Held-out rows never share a value of `groups` with training rows, and never come before
+        them in `time`. `X_val` and `y_val` take the place of held-out rows.
+        After Ctrl-C the estimator has the best weights so far.
+        """
+        start = getattr(self, "model_", None) if self.warm_start else None
+        rows = {
+            "sample_weight": sample_weight,
+            "groups": groups,
+            "time": time,
+            "X_val": X_val,
+            "y_val": y_val,
+        }
+        y, progress = self._prepare_targets(y, start), _show_progress if self.verbose else None
+        try:
+            fit = fitting.fit(X, y, self._options(), start=start, progress=progress, **rows)
+        except fitting.Interrupted as interruption:
+            self._adopt(interruption.fit)
+            raise KeyboardInterrupt from None
+        self._adopt(fit)
+        if self.verbose:
+            print(f"\r{self.explanation_} {self.stop_reason_}", file=sys.stderr)
+        return self
+
+    def _partial_fit(self, X: Any, y: Any, **rows: Any) -> Self:
+        model, trainees = getattr(self, "model_", None), getattr(self, "_trainees", [])
+        y = self._prepare_targets(y, model)
+        fit = fitting.partial_fit(X, y, self._options(), model, trainees, **rows)
+        self._adopt(fit)
+        self._trainees = fit.trainees
+        return self
+
+    def input_gradient(self, X: Any) -> NDArray[Any]:
+        """The derivative of each prediction or probability by each column, in the user's units.
+
+        The shape is (rows, columns) for one target, and otherwise (rows, outputs, columns).
+        """
+        model = self._fitted()
+        gradient = model.input_gradient(self._matrix(X), self.n_jobs)
+        return gradient[:, 0] if gradient.shape[1] == 1 else gradient
+
+    def outside_range(self, X: Any) -> Any:
+        """Whether each row has a value beyond the training range, or a level not seen there."""
+        return self._fitted().outside_range(self._matrix(X)).any(axis=1)
+
+    def curvature(self, X: Any, y: Any, sample_weight: Any = None) -> Curvature:
+        """The curvature of the training error on these rows, at the leading network's weights."""
+        model, options = (
+            self._fitted(),
+            replace(self._options(), dtype="float64", solver="lbfgs", alpha=0.0),
+        )
+        if not isinstance(alpha := model.summary["candidates"][0]["alpha"], str):
+            options = replace(options, alpha=alpha)
+        examples = read_examples(X, y, options, 0, sample_weight=sample_weight, like=model)
+        leader = model.members[0]
+        design = plain_design(examples, options, options.solver, leader)
+        run = Trainee(design, Split(examples.rows, None), options, (0,), leader.weights).run
+        return measure_curvature(run.objective, run.point.x)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `talweg.load` and the command line."""
+        model = self._fitted()
+        extras = {
+            "parameters": to_json(self.get_params(deep=False)),
+            "flat_target": self._flat_target,
+        }
+        file.save(replace(model, summary=model.summary | extras), path)
+
+    def export(self, path: str | os.PathLike[str], prefix: str = "talweg") -> None:
+        """Write a standalone `.onnx`, `.c` or `.py` file. `prefix` starts the names in C."""
+        from talweg.export import export
+
+        export(self._fitted(), path, prefix=prefix)
+
+    @property
+    def coefs_(self) -> list[NDArray[Any]]:
+        """The leading network's weights, from encoded inputs to standardized targets."""
+        return [layer[:-1] for layer in self._layers()]
+
+    @property
+    def intercepts_(self) -> list[NDArray[Any]]:
+        return [layer[-1] for layer in self._layers()]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _options(self) -> Options:
+        settings = vars(self)
+        return Options(task=self._task, **{k: settings[k] for k in _OPTIONS if k in settings})
+
+    def _prepare_targets(self, y: Any, model: Model | None) -> Any:
+        if model is None and y is not None:
+            self._flat_target = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
+        return y
+
+    def _adopt(self, fit: fitting.Fit) -> None:
+        self._adopt_model(fit.model)
+        run = fit.trainees[0].run
+        self.history_ = run.history
+        if run.stop is not None and run.stop.reason in (Reason.DIVERGED, Reason.NOT_FINITE):
+            message = (
+                f"Training diverged, and the best weights before that are kept. {run.stop.message}"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _adopt_model(self, model: Model) -> None:
+        summary, self.model_, self._trainees = model.summary, model, []
+        self.n_features_in_ = len(model.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if model.named:
+            self.feature_names_in_ = np.array([column.name for column in model.columns], object)
+        self.history_ = History(**summary["history"])
+        self.n_iter_, self.loss_curve_ = summary["n_iter"], self.history_.value[1:]
+        self.validation_scores_ = self.history_.validation[1:] or None
+        self.held_out_, self.unused_columns_ = summary["held_out"], summary["unused_columns"]
+        self.explanation_, self.candidates_ = summary["explanation"], summary["candidates"]
+        self.stop_reason_ = summary["stop"]
+
+    def _fitted(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call fit first."
+            ) from None
+
+    def _layers(self) -> list[NDArray[Any]]:
+        leader = self._fitted().members[0]
+        return leader.architecture.layers(leader.weights)
+
+    def _matrix(self, X: Any) -> NDArray[Any]:
+        return self._fitted().matrix(X)
+
+    def _apply(self, function: Callable[..., Any], X: Any, *args: Any) -> Any:
+        """`function(self, X, *args)`; for a Dask collection, lazily on each part."""
+        if type(X) is np.ndarray or not is_distributed(X):
+            return function(self, X, *args)
+        from talweg.training.cluster import map_lazily
+
+        return map_lazily(function, self, X, self._fitted().columns, *args)
+
+
+def _show_progress(done: float) -> None:
+    print(f"\r{done:4.0%}", end="", file=sys.stderr)

@@ -1,0 +1,88 @@
+"""The regressor."""
+
+from typing import Any, Self
+
+from sklearn.base import RegressorMixin
+
+from talweg.estimators.base import BaseMLP
+
+
+class MLPRegressor(RegressorMixin, BaseMLP):
+    """A feedforward network, or a committee of them, for one or more numeric targets.
+
+    Whatever is left at None is chosen for you. With `solver="auto"` that is done from the data and
+    from held-out error. With a named solver the model is one network on standardized inputs.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : sequence of int
+    activation : {"tanh", "logistic", "relu", "silu", "identity"}
+    solver : "auto", the name of a method, or a configured one such as `Momentum(0.01, 0.9)`
+    effort : {"quick", "standard", "thorough"}
+        The budget of work for `solver="auto"`.
+    alpha : float or "evidence"
+        Weight decay: the error gains alpha / (2 × rows) times the sum of squared weights.
+        "evidence" estimates a decay for each input, with Levenberg-Marquardt.
+    loss : {"squared_error", "huber"}
+    restarts : int
+        Random starts, of which the best is kept.
+    max_iter : int
+        An iteration is one update of a full-batch method, or one epoch of a mini-batch method.
+    tol : float
+        Training has converged when iterations change the error by less than this share of it.
+    batch_size, learning_rate_init, momentum, shuffle
+        For the solvers that have them.
+    early_stopping : bool
+        Keep the weights that did best on held-out rows. On by default from 50 rows.
+    validation_fraction : float
+    n_iter_no_change : int
+        Iterations without a better held-out error before training stops.
+    warm_start : bool
+        Go on from the leading network of the last fit.
+    dtype : {"float32", "float64"}
+    n_jobs : int
+        Threads; all cores by default. The model does not depend on it.
+    random_state : int
+    verbose : bool
+
+    Attributes
+    ----------
+    held_out_ : dict or None
+        Errors on rows that the scored networks did not train on.
+    explanation_, candidates_, stop_reason_, unused_columns_
+        What was chosen and why.
+    history_, loss_curve_, validation_scores_, n_iter_, coefs_, intercepts_
+        Of the leading network. Curves are losses on standardized targets: lower is better.
+    """
+
+    _task = "regression"
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The predictions, and if asked the standard deviation of their errors."""
+        return self._apply(MLPRegressor._predict, X, return_std)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
+        """Low and high bounds that hold the share `coverage` of new targets."""
+        return self._apply(MLPRegressor._predict_interval, X, coverage)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """One more iteration on these rows. The first call fixes the scaling and the levels."""
+        return self._partial_fit(X, y, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _predict(self, X: Any, return_std: bool) -> Any:
+        matrix = self._matrix(X)
+        if return_std:
+            return tuple(map(self._shaped, self.model_.predict_with_std(matrix, self.n_jobs)))
+        return self._shaped(self.model_.predict(matrix, self.n_jobs))
+
+    def _predict_interval(self, X: Any, coverage: float) -> tuple[Any, Any]:
+        _, low, high = self._fitted().predict_with_interval(self._matrix(X), coverage, self.n_jobs)
+        return self._shaped(low), self._shaped(high)
+
+    def _shaped(self, values: Any) -> Any:
+        return values[:, 0] if self._flat_target else values
