@@ -12,7 +12,6 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
-from numba.core.types import CPointer
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
@@ -30,7 +29,7 @@ class VecType(types.Type):
         super().__init__(f"TalwegVec({dtype})")
 
 
-class PointerType(CPointer):
+class PointerType(types.CPointer):  # type: ignore[name-defined]
     """A pointer that `+` advances by elements."""
 
     def __init__(self, dtype: Any) -> None:

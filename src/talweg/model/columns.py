@@ -31,7 +31,7 @@ def to_matrix(table: Table, columns: Sequence[Column], by_name: bool) -> NDArray
     if by_name and table.names is not None:
         found = {name: position for position, name in enumerate(table.names)}
         if missing := [c.name for c in columns if c.used and c.name not in found]:
-            raise ValueError(f"X lacks the column {', '.join(map(repr, missing))}, of the model.")
+            raise ValueError(f"X lacks the column {', '.join(map(repr, missing))}.")
         positions = [found.get(column.name, -1) for column in columns]
     elif table.shape[1] != len(columns):
         raise ValueError(
