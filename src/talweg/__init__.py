@@ -12,6 +12,16 @@ _MODULES: dict[str, list[str]] = {
     "optimize.minibatch.sgd": ["SGD"],
     "optimize.minibatch.soap": ["SOAP"],
     "optimize.minibatch.terms": ["SumOfTerms"],
+    "optimize.conjugate": ["ConjugateGradient", "ScaledConjugateGradient"],
+    "optimize.descent": ["SteepestDescent"],
+    "optimize.gradient_descent": ["GradientDescent", "Momentum"],
+    "optimize.levenberg": ["LevenbergMarquardt"],
+    "optimize.multivariate": ["check_gradient", "curvature", "least_squares", "minimize"],
+    "optimize.quasi_newton": ["BFGS", "LBFGS"],
+    "optimize.quickprop": ["Quickprop"],
+    "optimize.rprop": ["Rprop"],
+    "optimize.spectrum": ["Curvature"],
+    "optimize.univariate": ["bracket", "brent", "golden_section"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 _SUBPACKAGES = ("torch",)

@@ -10,7 +10,7 @@ from talweg.optimize import stopping as rules
 from talweg.optimize.history import History
 from talweg.optimize.method import Method, Point
 from talweg.optimize.objective import Objective, Vector
-from talweg.optimize.stopping import Halt, Reason, Stop, Stopping, norm, stop
+from talweg.optimize.stopping import Halt, Reason, Stop, Stopping, norm
 
 BLOWUP = 1e6  # times the value's scale at the start: more than momentum ever overshoots
 RETRIES = 30  # failures in a row, for steppers that lower their rate at each
@@ -72,7 +72,7 @@ class Run:
                     self._start()
                 self._iterate(self._last_iter if n is None else self.n_iter + n)
             except Halt as halt:
-                self.stop = self._review(stop(*halt.args))
+                self.stop = self._review(halt.stop)
 
     def _begin_at(self, x: Vector) -> None:
         self.point = self.best = self._first = self._lowest = Point(x, nan, None)
@@ -139,11 +139,7 @@ class Run:
                     f"{self.best_score:.4g} for {self.patience} iterations.",
                 )
         if self.n_iter >= self._last_iter:
-            raise Halt(
-                Reason.MAX_ITER,
-                f"Reached the limit of {self.max_iter} iterations (max_iter) "
-                f"at the value {self._lowest.value:.6g}.",
-            )
+            raise rules.out_of_iterations(self.history.value[-self.max_iter - 1 :])
 
     def _record(self, point: Point, score: float) -> None:
         history, objective = self.history, self.objective
@@ -167,23 +163,26 @@ class Run:
             if failed is not None and -inf < failed.value < self._ceiling:
                 return failed
         if failed is None:
-            verdict = rules.judge_dead_end(self.objective, self._lowest, self.tol)
-        else:
-            verdict = rules.diverged(self.objective, self.method, self._lowest, failed.value)
-        raise Halt(verdict.reason, verdict.message)
+            raise rules.judge_dead_end(self.objective, self._lowest, self.tol)
+        raise rules.diverged(self.objective, self.method, self._lowest, failed.value)
 
     def _test_convergence(self, last: Point, point: Point) -> None:
         why = rules.has_settled(self._first, last, point, self.tol, self.objective.epsilon)
         self._calm = self._calm + 1 if why else 0
-        if self._calm >= self.method.window:
-            raise Halt(Reason.CONVERGED, f"Converged: {why}, for {self._calm} iterations in a row.")
+        if self._calm < self.method.window:
+            return
+        if rules.is_steep(point, self.tol):  # steps also dwindle at a kink
+            verdict = rules.judge_dead_end(self.objective, point, self.tol)
+            if not verdict.stop.success:
+                raise verdict
+        raise Halt(Reason.CONVERGED, f"Converged: {why}, for {self._calm} iterations in a row.")
 
     def _target_reached(self, value: float) -> Halt:
         message = f"Reached the target: the value {value:.6g} is below {self.target:.6g}."
         return Halt(Reason.TARGET, message)
 
     def _unbounded(self) -> Halt:
-        return Halt(Reason.UNBOUNDED, rules.unbounded(self._lowest.value, self._lowest.x).message)
+        return rules.unbounded(self._lowest.value, self._lowest.x)
 
     def _review(self, verdict: Stop) -> Stop:
         """Overrule an ordinary stop if the run has ended above its start, or very far away."""
@@ -194,7 +193,7 @@ class Run:
             settled = verdict.reason is Reason.CONVERGED and not self.method.stochastic
             margin = abs(first.value) * (rules.ROUNDING * self.objective.epsilon if settled else 1)
             if value > first.value + margin:
-                return rules.diverged(self.objective, self.method, lowest, value)
+                return rules.diverged(self.objective, self.method, lowest, value).stop
         if norm(lowest.x) > rules.FAR * max(norm(first.x), 1.0):
-            return rules.unbounded(lowest.value, lowest.x)
+            return self._unbounded().stop
         return verdict

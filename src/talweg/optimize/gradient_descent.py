@@ -12,7 +12,7 @@ from talweg.optimize.objective import Objective, Vector
 from talweg.optimize.spectrum import stable_learning_rate
 
 GROWTH = 1.02  # about one step in 35 is then taken twice
-HALVINGS = 60  # enough to shrink any step below rounding
+ATTEMPTS = 30  # the k-th divides the rate by 2ᵏ
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class GradientDescent(Method):
         check_learning_rate(self.learning_rate)
 
     def stepper(self, objective: Objective, max_iter: int, rng: Any) -> Stepper:
-        return _Descent(objective, self.learning_rate, 0.0, nesterov=False)
+        return RateStepper(objective, self.learning_rate)
 
     def largest_stable_rate(self, lambda_max: float) -> float:
         return 2 / lambda_max
@@ -60,30 +60,34 @@ class Momentum(GradientDescent):
         check_momentum(self.momentum)
 
     def stepper(self, objective: Objective, max_iter: int, rng: Any) -> Stepper:
-        return _Descent(objective, self.learning_rate, self.momentum, self.nesterov)
+        return _Coasting(objective, self.learning_rate, self.momentum, self.nesterov)
 
     def largest_stable_rate(self, lambda_max: float) -> float:
         limit = 2 * (1 + self.momentum) / lambda_max
         return limit / (1 + 2 * self.momentum) if self.nesterov else limit
 
 
-class _Descent(Stepper):
-    def __init__(
-        self, objective: Objective, rate: float | None, momentum: float, nesterov: bool
-    ) -> None:
+class RateStepper(Stepper):
+    """Gradient descent. Subclasses `move` in their own way, and from rest by −ηg or more."""
+
+    velocity: Vector | None = None
+
+    def __init__(self, objective: Objective, rate: float | None) -> None:
         super().__init__(objective)
         self.derived = rate is None
         self.rate = rate or 0.0
-        self.momentum, self.nesterov = momentum, nesterov
-        self.velocity: Vector | None = None
+
+    def move(self, point: Point) -> Point:
+        return self.evaluate(point.x - self.rate * point.gradient)
 
     def step(self, point: Point) -> Point | None:
         if not self.derived:
-            return self._move(point)
+            return self.move(point)
         self.rate = self.rate or stable_learning_rate(self.objective, point.x)
-        for _ in range(HALVINGS):
+        cut = 2
+        for _ in range(ATTEMPTS):
             coasting = self.velocity is not None
-            new = self._move(point)
+            new = self.move(point)
             if new.value < point.value:
                 self.rate *= GROWTH
                 return new
@@ -91,16 +95,21 @@ class _Descent(Stepper):
             if not coasting:
                 if (new.x == point.x).all():
                     break
-                self.rate /= 2
+                self.rate, cut = self.rate / cut, 2 * cut
         self.rate = 0.0
         return None
 
-    def _move(self, point: Point) -> Point:
-        step = point.gradient * -self.rate
-        if self.momentum:
-            velocity = step if self.velocity is None else step + self.momentum * self.velocity
-            step = step + self.momentum * velocity if self.nesterov else velocity
-            self.velocity = velocity
-        x = point.x + step
-        value, gradient = self.objective.value_and_gradient(x)
-        return Point(x, value, gradient)
+
+class _Coasting(RateStepper):
+    def __init__(
+        self, objective: Objective, rate: float | None, momentum: float, nesterov: bool
+    ) -> None:
+        super().__init__(objective, rate)
+        self.momentum, self.nesterov = momentum, nesterov
+
+    def move(self, point: Point) -> Point:
+        push = point.gradient * -self.rate
+        velocity = push if self.velocity is None else push + self.momentum * self.velocity
+        self.velocity = velocity
+        step = push + self.momentum * velocity if self.nesterov else velocity
+        return self.evaluate(point.x + step)

@@ -1,8 +1,7 @@
 """What a run records."""
 
 from dataclasses import dataclass, field
-
-from talweg.optimize.objective import Vector
+from typing import Any
 
 
 @dataclass(repr=False)
@@ -14,7 +13,7 @@ class History:
     seconds: list[float] = field(default_factory=list)
     n_values: list[float] = field(default_factory=list)
     n_gradients: list[float] = field(default_factory=list)
-    path: list[Vector] = field(default_factory=list)  # empty unless asked for
+    path: list[Any] = field(default_factory=list)  # the iterates, if asked for
 
     def __repr__(self) -> str:
         return f"<History of {len(self.value)} rows>"

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
 from math import inf
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -28,7 +28,11 @@ class Stepper(ABC):
 
     def start(self, x: Vector) -> Point:
         """Evaluate `x`. Called again after `objective` is swapped, so keep what still holds."""
-        return Point(x, *self.objective.value_and_gradient(x))
+        return self.evaluate(x)
+
+    def evaluate(self, x: Vector) -> Point:
+        value, gradient = self.objective.value_and_gradient(x)
+        return Point(x, value, gradient)
 
     @abstractmethod
     def step(self, point: Point) -> Point | None:
@@ -78,9 +82,19 @@ def _method_names(protocol: type) -> list[str]:
     return [name for name, member in vars(protocol).items() if name[0] != "_" and callable(member)]
 
 
+def check_positive(name: str, value: float) -> None:
+    if not (isinstance(value, Real) and 0 < value < inf):
+        raise ValueError(f"{name} must be a positive number, not {value!r}.")
+
+
+def check_count(name: str, value: int, least: int) -> None:
+    if not (isinstance(value, int | Integral) and value >= least):
+        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}.")
+
+
 def check_learning_rate(rate: float | None) -> None:
-    if rate is not None and not (isinstance(rate, Real) and 0 < rate < inf):
-        raise ValueError(f"learning_rate must be a positive number or None, not {rate!r}.")
+    if rate is not None:
+        check_positive("learning_rate", rate)
 
 
 def check_momentum(momentum: float) -> None:
@@ -91,3 +105,17 @@ def check_momentum(momentum: float) -> None:
 def check_choice(name: str, value: object, choices: Any) -> None:
     if not (isinstance(value, str) and value in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_memory(method: str, size: int, matrices: int) -> None:
+    """Refuse a method whose square matrices cannot fit, before any of them is allocated."""
+    needed = 8 * matrices * size**2
+    if needed < 2**26:  # not worth the time that asking takes
+        return
+    import psutil
+
+    if needed > (free := psutil.virtual_memory().available):
+        raise ValueError(
+            f"Method {method!r} needs {needed / 1e9:,.1f} GB for its {size:,} × {size:,} matrices, "
+            f"and {free / 1e9:,.1f} GB of memory is free. Use 'lbfgs', or fewer weights."
+        )

@@ -20,6 +20,13 @@ class Objective(ABC):
     n_values: float = 0
     n_gradients: float = 0
     epsilon: float = float(np.finfo(np.float64).eps)  # relative rounding error of a value
+    mixed_units = False  # whether the sizes of the coordinates cannot be compared
+    typical: Vector | float = 1.0  # the size of a coordinate when it is near zero
+
+    @property
+    def gradient_epsilon(self) -> float:
+        """The relative error of a gradient."""
+        return self.epsilon
 
     @abstractmethod
     def value(self, x: Vector) -> float: ...
@@ -30,7 +37,7 @@ class Objective(ABC):
 
 @runtime_checkable
 class GaussNewton(Protocol):
-    """a Gauss-Newton system"""
+    """a Gauss-Newton system (the residuals of talweg.least_squares)"""
 
     def gauss_newton(self, x: Vector) -> tuple[float, Vector, Matrix]:
         """The value, the gradient and the symmetric matrix that stands in for the Hessian."""

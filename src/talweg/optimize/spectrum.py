@@ -79,7 +79,7 @@ def measure_curvature(objective: Objective, x: Vector) -> Curvature:
     value, gradient = objective.value_and_gradient(x)
     product = _hessian_product(objective, x)
     exact = offers(objective, HessianProducts)
-    error = 10 * objective.epsilon ** (1 if exact else 2 / 3)
+    error = 10 * objective.gradient_epsilon ** (1 if exact else 2 / 3)
     hessian = None
     if x.size <= DENSE_SIZE:
         columns = np.array([product(unit) for unit in np.eye(x.size)])
@@ -118,7 +118,7 @@ def _hessian_product(objective: Any, x: Vector) -> Callable[[Vector], Vector]:
         return lambda direction: objective.hessian_product(x, direction)
 
     def by_differences(direction: Vector) -> Vector:
-        length = objective.epsilon ** (1 / 3) * max(norm(x * direction), 1.0)
+        length = objective.gradient_epsilon ** (1 / 3) * max(norm(x * direction), 1.0)
         ahead = objective.value_and_gradient(x + length * direction)[1]
         behind = objective.value_and_gradient(x - length * direction)[1]
         return (ahead - behind) / (2 * length)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from enum import Enum
 from math import inf, isnan, sqrt
-from numbers import Integral, Real
+from numbers import Real
 from typing import NamedTuple
 
-from talweg.optimize.method import Method, Point
+import numpy as np
+
+from talweg.optimize.method import Method, Point, check_count
 from talweg.optimize.objective import Objective, Vector
 
-DEFAULT_TOL = 1e-10
+DEFAULT_TOL = 1e-12
 ROUNDING = 4  # values this many epsilons apart cannot be told apart
 BOTTOMLESS = -1e100  # far from overflow even when squared
 FAR = 1e30  # times the size of the start: no minimum is looked for beyond
@@ -21,8 +23,8 @@ class Stopping:
 
     A run has converged when several iterations in a row each change the value by less than `tol`
     of both the value itself and its fall since the start. Where the minimum is zero that never
-    happens, so changes below `tol`² of the fall also count, if x moves by less than `tol` of its
-    size. `tol=0` turns these tests off.
+    happens, so changes below `tol`² of the fall also count, if x has all but stopped
+    moving. `tol=0` turns these tests off.
     """
 
     max_iter: int | None = None
@@ -31,14 +33,19 @@ class Stopping:
     patience: int | None = None
 
     def __post_init__(self) -> None:
-        for name, count, least in (("max_iter", self.max_iter, 0), ("patience", self.patience, 1)):
-            if count is not None and not (isinstance(count, int | Integral) and count >= least):
-                raise ValueError(f"{name} must be a whole number from {least} up, not {count!r}.")
-        tol, target = self.tol, self.target
-        if tol is not None and not (isinstance(tol, float | Real) and 0 <= tol < inf):
-            raise ValueError(f"tol must be zero or a positive number, not {tol!r}.")
-        if target is not None and (not isinstance(target, Real) or isnan(target)):
-            raise ValueError(f"target must be a number, not {target!r}.")
+        if self.max_iter is not None:
+            check_count("max_iter", self.max_iter, 0)
+        if self.patience is not None:
+            check_count("patience", self.patience, 1)
+        if self.tol is not None:
+            check_tol(self.tol)
+        if self.target is not None and (not isinstance(self.target, Real) or isnan(self.target)):
+            raise ValueError(f"target must be a number, not {self.target!r}.")
+
+
+def check_tol(tol: float) -> None:
+    if not (isinstance(tol, float | Real) and 0 <= tol < inf):
+        raise ValueError(f"tol must be zero or a positive number, not {tol!r}.")
 
 
 class Reason(Enum):
@@ -59,12 +66,12 @@ class Stop(NamedTuple):
     message: str
 
 
-def stop(reason: Reason, message: str) -> Stop:
-    return Stop(reason, reason in (Reason.CONVERGED, Reason.TARGET, Reason.VALIDATION), message)
-
-
 class Halt(Exception):
-    """`raise Halt(reason, message)` in a stepper or a callback ends the run."""
+    """Raised in a stepper or a callback, it ends the run."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        success = reason in (Reason.CONVERGED, Reason.TARGET, Reason.VALIDATION)
+        self.stop = Stop(reason, success, message)
 
 
 def norm(vector: Vector) -> float:
@@ -81,13 +88,19 @@ def has_settled(first: Point, last: Point, new: Point, tol: float, epsilon: floa
     threshold = max(tol * min(size, fall), ROUNDING * epsilon * size)
     if change <= threshold:
         return f"the value changed by {change:.3g}, within {threshold:.3g}"
-    moved, threshold = norm(step), tol * max(norm(new.x), norm(new.x - first.x))
+    moved, threshold = norm(step), tol ** (2 / 3) * max(norm(new.x), norm(new.x - first.x))
     if change <= tol * tol * fall and moved <= threshold:
         return f"x moved by {moved:.3g}, within {threshold:.3g}"
     return None
 
 
-def judge_dead_end(objective: Objective, point: Point, tol: float) -> Stop:
+def is_steep(point: Point, tol: float) -> bool:
+    """Whether the gradient is far more than is usual where a smooth value changes by `tol`."""
+    x, value, gradient = point
+    return gradient is not None and norm(gradient) * norm(x) > 1e3 * sqrt(tol) * abs(value)
+
+
+def judge_dead_end(objective: Objective, point: Point, tol: float) -> Halt:
     """Tell a minimum that rounding hides from a kink, noise or a wrong gradient.
 
     One more gradient, a short way downhill, gives the curvature and so the distance left.
@@ -96,38 +109,46 @@ def judge_dead_end(objective: Objective, point: Point, tol: float) -> Stop:
     if gradient is None:
         gradient = objective.value_and_gradient(x)[1]
     if not gradient.any():
-        return stop(Reason.CONVERGED, "Converged: the gradient is zero.")
-    slope = norm(gradient)
-    reach = objective.epsilon ** (1 / 3) * max(norm(x), 1.0)
+        return Halt(Reason.CONVERGED, "Converged: the gradient is zero.")
+    sizes = np.maximum(np.abs(x), objective.typical)
+    slope, reach = norm(sizes * gradient), objective.epsilon ** (1 / 3)
     if 0 < slope < inf:
-        downhill = gradient / -slope
+        downhill = sizes * (sizes * gradient / -slope)
         rise = objective.value_and_gradient(x + reach * downhill)[1].dot(downhill) + slope
         distance = reach * slope / rise if rise > 0 else inf
         gain = slope * distance / 2
         threshold = max(tol, 100 * objective.epsilon) * abs(point.value)
         if gain <= threshold:
             message = f"Converged: the value can fall by about {gain:.3g}, within {threshold:.3g}."
-            return stop(Reason.CONVERGED, message)
+            return Halt(Reason.CONVERGED, message)
         # Across a kink the slope only changes sign, which puts the distance near reach / 2.
         if distance <= reach / 30:
-            message = f"Converged: x can move by about {distance:.3g}, within {reach / 30:.3g}."
-            return stop(Reason.CONVERGED, message)
-    return stop(
+            message = f"Converged: x is off by a relative {distance:.3g}, within {reach / 30:.3g}."
+            return Halt(Reason.CONVERGED, message)
+    return Halt(
         Reason.STALLED,
         f"Stalled: no step lowers the value {point.value:.6g}, although the gradient has length "
-        f"{slope:.3g}. The function may have a kink, an edge or noise here, or a wrong gradient.",
+        f"{norm(gradient):.3g}. There may be a kink, an edge or noise here, or a wrong gradient.",
     )
 
 
-def unbounded(value: float, x: Vector) -> Stop:
-    return stop(
+def out_of_iterations(values: list[float]) -> Halt:
+    count, halfway = len(values) - 1, values[len(values) // 2]
+    message = f"Reached the limit of {count} iterations (max_iter) at the value {values[-1]:.6g}."
+    if values[-1] < 0 < 0.9 * (values[0] - halfway) < halfway - values[-1]:
+        message += " Its fall has not slowed: the function may be unbounded and fall for ever."
+    return Halt(Reason.MAX_ITER, message)
+
+
+def unbounded(value: float, x: Vector) -> Halt:
+    return Halt(
         Reason.UNBOUNDED,
         f"Unbounded: the function falls for ever. It is {value:.3g} at a distance of "
         f"{norm(x):.3g} and has no minimum in sight.",
     )
 
 
-def diverged(objective: Objective, method: Method, lowest: Point, value: float) -> Stop:
+def diverged(objective: Objective, method: Method, lowest: Point, value: float) -> Halt:
     message = f"Diverged: the value went from {lowest.value:.6g} to {value:.3g}."
     if (rate := getattr(method, "learning_rate", None)) is not None:
         from talweg.optimize.spectrum import largest_curvature
@@ -140,4 +161,4 @@ def diverged(objective: Objective, method: Method, lowest: Point, value: float) 
             )
         else:
             message += f" Try a learning rate below {rate:.3g}."
-    return stop(Reason.DIVERGED, message)
+    return Halt(Reason.DIVERGED, message)

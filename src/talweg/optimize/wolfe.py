@@ -7,8 +7,11 @@ differ only by rounding, slopes decide (Hager and Zhang 2005).
 from collections.abc import Callable
 from math import copysign, inf, isfinite, nan, sqrt
 
+from talweg.optimize.stopping import FAR
+
 SUFFICIENT = 1e-4  # of the fall that the first slope promises
 TRIALS = 60  # with growing strides, enough to cross the range of a double
+STRIDE = 30.0  # times the last: trusting a far extrapolation lands on a parabola's minimum
 Sample = tuple[float, float, float]  # step, value, slope
 
 
@@ -19,7 +22,6 @@ def wolfe(
     step: float,
     flatness: float,
     rounding: float,
-    longest: float,
 ) -> float:
     """A step at which the slope has shrunk to `flatness` of the first; failing that the best one.
 
@@ -27,7 +29,8 @@ def wolfe(
     """
     low = before = (0.0, value, slope)  # the best sample, whose slope points toward `high`
     high: Sample | None = None
-    width, stride = inf, 4.0
+    width, stride, longest = inf, STRIDE, 100 * FAR * step
+    contradictions = 0
     for _ in range(TRIALS):
         new_value, new_slope = line(step)
         if new_value == -inf:
@@ -36,6 +39,10 @@ def wolfe(
         if not (isfinite(new_value) and isfinite(new_slope)):
             high = (step, inf, nan)
         elif new_value > min(value + SUFFICIENT * step * slope, low[1]) + rounding:
+            # A value that rises while the slope stays as it was: noise, or a wrong gradient.
+            contradictions += abs(new_slope - slope) < -0.1 * slope
+            if contradictions == 2:
+                break
             high = sample
         elif abs(new_slope) <= -flatness * slope:
             return step

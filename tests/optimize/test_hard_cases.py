@@ -1,0 +1,129 @@
+"""Functions that break textbook methods."""
+
+import math
+
+import numpy as np
+import pytest
+from optimize.problems import PROBLEMS
+from pytest import approx
+
+import talweg
+from talweg.optimize.methods import METHODS
+
+pytestmark = pytest.mark.filterwarnings("error")
+NAMES = [name for name, method in METHODS.items() if not (method.stochastic or method.needs)]
+every_method = pytest.mark.parametrize("method", NAMES)
+ROSENBROCK = PROBLEMS["rosenbrock"]
+
+
+def bowl(x):
+    return (x[0] - 1) ** 2 + 3 * (x[1] + 2) ** 2
+
+
+@every_method
+@pytest.mark.parametrize("function", [np.sum, lambda x: -x @ x, lambda x: -math.exp(x[0])])
+def test_a_function_that_falls_for_ever(method, function):
+    result = talweg.minimize(function, [1.0, 2.0], method=method)
+    assert not result.success and "for ever" in result.message
+    assert np.isfinite(result.fun) and np.isfinite(result.x).all()
+
+
+@every_method
+@pytest.mark.parametrize(
+    ("function", "start"), [(lambda x: 0.1, [3, 4]), (bowl, [1, -2]), (ROSENBROCK.value, [1, 1])]
+)
+def test_a_start_that_cannot_be_bettered(method, function, start):
+    result = talweg.minimize(function, start, method=method)
+    assert result.success and list(result.x) == start
+    assert result.nit == 0
+
+
+@every_method
+def test_always_nan(method):
+    result = talweg.minimize(lambda x: np.nan, [1.0], method=method)
+    assert (result.success, result.reason, result.nfev) == (False, "not_finite", 1)
+
+
+@every_method
+@pytest.mark.parametrize("start", [1e-4, 0.3, 5.0])
+def test_nan_outside_a_region(method, start):
+    result = talweg.minimize(lambda x: np.sum(100 * x - np.log(x)), [start, 0.02], method=method)
+    assert result.success, result.message
+    assert result.x == approx([0.01, 0.01], rel=1e-4)
+
+
+@every_method
+def test_a_kink_gets_an_honest_status(method):
+    def kinked(x):
+        matrix = np.array([[3, -3], [1, 1]])
+        inside = matrix @ (x - 1)
+        return np.abs(inside).sum(), np.sign(inside) @ matrix
+
+    result = talweg.minimize(kinked, [4.1, -0.7], True, method=method, max_iter=500)
+    assert result.fun == min(result.history.value) < result.history.value[0]
+    assert not result.success or result.fun < 1e-6, result.message
+
+
+@every_method
+def test_a_wrong_gradient_is_no_success(method):
+    result = talweg.minimize(lambda x: x @ x, [1, 2], lambda x: -2 * x, method=method, max_iter=99)
+    assert not result.success and result.fun == 5
+
+
+@every_method
+def test_a_function_that_reuses_its_output_and_spoils_its_input(method):
+    output = np.empty(2)
+
+    def careless(x):
+        value, output[:] = ROSENBROCK.both(x)
+        x[:] = np.nan
+        return value, output
+
+    fresh, reused = (
+        talweg.minimize(function, ROSENBROCK.start, True, method=method, max_iter=30)
+        for function in (ROSENBROCK.both, careless)
+    )
+    assert reused.history.value == fresh.history.value
+
+
+SINGLE_PRECISION = [
+    lambda x: np.float32(bowl(x) + 10),
+    lambda x: float(np.float32(bowl(x) + 1e3)),
+    lambda x: bowl(x.astype(np.float32).astype(float)) + 0.1,
+]
+
+
+@every_method
+@pytest.mark.parametrize("function", SINGLE_PRECISION)
+def test_float32_without_a_gradient(method, function):
+    result = talweg.minimize(function, [3.3, 0.7], method=method)
+    assert result.success, result.message
+    assert result.x == approx([1, -2], abs=0.05)
+
+
+@every_method
+def test_noise(method):
+    rng = np.random.default_rng(0)
+
+    def noisy(x):
+        return x @ x + 0.01 * rng.normal(), 2 * x + 0.01 * rng.normal(size=2)
+
+    result = talweg.minimize(noisy, [1, 2], True, method=method, max_iter=500, tol=0)
+    assert np.isfinite(result.fun) and result.x @ result.x <= 5
+
+
+@pytest.mark.parametrize("start", [[1e-13, 1e-13], [1e5, -1e5], [0, 0]])
+@pytest.mark.parametrize("offset", [0, 1e4])
+def test_far_and_tiny_starts_without_a_gradient(start, offset):
+    result = talweg.minimize(lambda x: bowl(x) + offset, start)
+    assert result.success and result.x == approx([1, -2], abs=1e-4)
+
+
+def test_a_far_start_does_not_loosen_convergence():
+    result = talweg.minimize(ROSENBROCK.both, [1e4, 1e4], True)
+    assert result.success and result.x == approx([1, 1])
+
+
+def test_a_start_at_the_edge_of_the_domain():
+    result = talweg.minimize(lambda x: np.sqrt(x[0]) ** 4 - 2 * x[0], [0.0])
+    assert result.x == approx([1])
