@@ -19,6 +19,7 @@ from talweg.tables.source import BATCH_CELLS, ROW
 SPACE = " "  # stands for any run of spaces and tabs
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)  # a tie goes to the one that is rarer inside cells
 _FIRST_BLOCK = 1 << 17  # characters; small, since types are first judged on it
+_FEWEST_LINES = 50  # to look for the header in, however long they are
 _BLOCK = 8 * BATCH_CELLS
 
 
@@ -28,7 +29,8 @@ class Delimited:
     def __init__(self, path: Path, expected: Collection[str], options: ReadOptions) -> None:
         self._path, self._options = path, options
         with self._open() as stream:
-            lines = list(islice(stream, HEAD_ROWS + (options.header_row or 0)))
+            lines = list(islice(stream, _FEWEST_LINES + (options.header_row or 0)))
+            lines += stream.readlines(_FIRST_BLOCK)[: HEAD_ROWS - _FEWEST_LINES]
         self.separator = options.separator or max(_SEPARATORS, key=lambda s: _merit(lines, s))
         head = list(_split(lines, self.separator, strict=False))
         layout = find_layout(head, expected, options, self.row_word)

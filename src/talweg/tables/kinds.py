@@ -1,5 +1,6 @@
 """What kind of value a column holds."""
 
+import math
 from typing import Literal
 
 import polars as pl
@@ -20,7 +21,7 @@ _SAMPLE = 5000
 
 def kind_of(cells: pl.Series, missing: tuple[str, ...] = ()) -> Kind:
     """The kind of most cells. The others are then faults to report, not new categories."""
-    if cells.dtype.is_numeric() or cells.dtype in (pl.Null, pl.Duration, pl.Time):
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Duration, pl.Time):
         return "number"
     if cells.dtype == pl.Boolean:
         return "boolean"
@@ -28,9 +29,13 @@ def kind_of(cells: pl.Series, missing: tuple[str, ...] = ()) -> Kind:
         return "date"
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         raise ValueError(f"column {cells.name!r} holds {cells.dtype}; leave it out with --ignore")
-    filled = words.trimmed(cells.cast(pl.String), missing, is_text=False).drop_nulls()
-    if filled.is_empty():
+    cells = cells.cast(pl.String)
+    plain = cells.cast(pl.Float64, strict=False)
+    if plain.count() == cells.count() > 0 and math.isfinite(plain.sum()):
         return "number"
+    filled = words.trimmed(cells, missing, is_text=False).drop_nulls()
+    if filled.is_empty():
+        return "text"
     if words.look_boolean(filled).all():
         return "boolean"
     sample = filled.sample(min(filled.len(), _SAMPLE), seed=0)

@@ -76,9 +76,15 @@ class _Reader:
         self.helpers = {roles.weight: "weight", roles.group: "group", roles.time: "time order"}
         wanted = [n for n in table.columns if n not in roles.ignore or n in self.helpers]
         self.labels = {*roles.categorical, *filter(None, [roles.group])}
-        self.cells = table.all_cells(wanted, verbatim={*roles.targets, *self.labels})
+        classes = filter(self.may_be_classes, roles.targets)
+        self.cells = table.all_cells(wanted, verbatim={*classes, *self.labels})
         self.understood = {name: Understood(name, "ignored") for name in table.columns}
         self.notes = table.notes
+
+    def may_be_classes(self, target: str) -> bool:
+        if self.roles.task:
+            return self.roles.task == "classification"
+        return not self.table.head[target].cast(pl.String).str.contains(r"[.,]\d*[1-9]").any()
 
     def dataset(self) -> Dataset:
         roles = self.roles

@@ -1,8 +1,10 @@
 """A file as typed columns, whole or in batches."""
 
 import functools
+import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +20,7 @@ from talweg.tables.source import ROW, Source
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+_GLANCE = 1000  # rows, which mostly suffice to show a convention
 _Convention = TypeVar("_Convention")
 
 
@@ -108,7 +111,6 @@ class Table:
             name
             for name in names
             if name not in verbatim and self.kind(self.head, name) == "number"
-            if self.head[name].dtype != pl.String or self.head[name].str.contains(r"\d").any()
         ]
         batches, size, free = [], 0.0, psutil.virtual_memory().available
         for batch in self.cells(numeric):
@@ -126,7 +128,10 @@ class Table:
 
     def convert(self, cells: pl.DataFrame, name: str, kind: Kind) -> pl.Series:
         """A column of `cells` as `kind`. A cell that is neither that nor a gap is an error."""
-        column, missing = cells[name], self.options.missing
+        column, missing = cells.get_column(name), self.options.missing
+        is_float = kind == "number" and column.dtype == pl.Float64
+        if is_float and not missing and math.isfinite(column.sum()):
+            return column
         values = kinds.cast(column, kind)
         if values is None or (kind == "number" and values.is_infinite().any()):
             text = words.trimmed(column.cast(pl.String), missing, is_text=kind == "text")
@@ -183,7 +188,7 @@ class Table:
 
     @functools.cached_property
     def _decimal_in_head(self) -> Decimal | None:
-        text = [column.head(1000) for column in self.head if column.dtype == pl.String]
+        text = [column.head(_GLANCE) for column in self.head if column.dtype == pl.String]
         return numbers.decimal_shown(pl.concat(text).str.strip_chars()) if text else None
 
     def _shown(
@@ -193,7 +198,8 @@ class Table:
         key = text.name, kind
         if key not in self._conventions:
             later = (b[text.name].cast(pl.String).str.strip_chars() for b in self._data_rows())
-            self._conventions[key] = shown(text) or next(filter(None, map(shown, later)), None)
+            evidence = map(shown, chain([text.head(_GLANCE), text], later))
+            self._conventions[key] = next(filter(None, evidence), None)
         return self._conventions[key]
 
     def _refuse_doubt(
