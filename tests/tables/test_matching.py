@@ -4,11 +4,12 @@ import io
 import polars as pl
 import pytest
 
-from talweg.tables.matching import MatchedRows, Wanted
+from talweg.model.columns import Column
+from talweg.tables.matching import MatchedRows
 from talweg.tables.options import ReadOptions
 from talweg.tables.writing import write_csv
 
-WANTED = [Wanted("Load", "number"), Wanted("code", "text", ["007", "2", "Oak", "NA"])]
+WANTED = [Column("Load", "number"), Column("code", "text", ("007", "2", "Oak", "NA"))]
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_columns_go_by_position_only_when_asked(match):
 
 
 def test_a_model_of_a_headerless_file_takes_rows_with_or_without_the_target(match):
-    wanted = [Wanted("column_2", "number"), Wanted("column_3", "number")]
+    wanted = [Column("column_2", "number"), Column("column_3", "number")]
     assert match("9,1,2\n9,3,4\n", wanted) == match("1,2\n3,4\n", wanted) == [(1, 2), (3, 4)]
 
 

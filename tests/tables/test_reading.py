@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 from talweg.tables import delimited
 from talweg.tables.options import ReadOptions, Roles
 from talweg.tables.roles import read_dataset
-from talweg.tables.table import Table
+from talweg.tables.table import open_table
 
 CLEAN = "a,b,kind,y\n1.5,1200.25,steel,0.125\n-2.25,15300,oak,7\n,900,steel,3.5\n"
 EXPECTED = pl.DataFrame(
@@ -213,7 +213,7 @@ def test_any_text_survives_any_block_boundary(tmp_path, small_blocks, seed):
     quoting = rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
     csv.writer(stream, delimiter=rng.choice(",;\t"), quoting=quoting).writerows([["n", "t"], *rows])
     (tmp_path / "t.csv").write_bytes(stream.getvalue().encode())
-    cells = Table(tmp_path / "t.csv", ["t"]).all_cells(["n", "t"], verbatim=["n"])
+    cells = open_table(tmp_path / "t.csv", ["t"]).all_cells(["n", "t"], verbatim=["n"])
     assert [list(row[1:]) for row in cells.rows()] == rows
     assert cells[-1, 0] == 61 + sum(text.count("\n") for _, text in rows[:-1])
 

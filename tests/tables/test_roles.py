@@ -30,12 +30,12 @@ def test_roles(read):
         group="8",
         time="t",
     )
-    assert data.X.schema == {"a": pl.Float64, "part": pl.String, "code": pl.String}
+    assert data.X.schema == {"a": pl.Float64, "part": pl.String, "code": pl.Categorical()}
     assert data.y.columns == ["y", "b"]
     assert data.X["code"][:2].to_list() == ["07", "8"]
-    np.testing.assert_array_equal(data.weights, A**2)
-    np.testing.assert_array_equal(data.time, B)
-    assert data.groups.n_unique() == N
+    np.testing.assert_array_equal(data.rows["sample_weight"], A**2)
+    np.testing.assert_array_equal(data.rows["time"], B)
+    assert data.rows["groups"].n_unique() == N
 
 
 def test_columns_that_say_nothing_are_left_out_and_named(read):
@@ -61,7 +61,7 @@ def test_columns_that_say_nothing_are_left_out_and_named(read):
 def test_rows_without_a_target_are_counted(read):
     data = read({"y": ["?", "", *map(str, A[2:])], "w": B**2}, weight="w")
     np.testing.assert_array_equal(data.X["a"], A[2:])
-    assert len(data.weights) == N - 2
+    assert len(data.rows["sample_weight"]) == N - 2
     assert "Rows without a target are left out: 2." in data.notes
 
 

@@ -1,73 +1,104 @@
 """New rows, in batches, in the form of the columns that a model was trained on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
+from talweg.model.columns import Column
+from talweg.model.model import Model
 from talweg.tables import names, words
 from talweg.tables.kinds import Kind
 from talweg.tables.options import ReadOptions
-from talweg.tables.table import Table, blaming
-
-
-@dataclass(frozen=True)
-class Wanted:
-    name: str
-    kind: Kind
-    levels: Sequence[str] = ()
+from talweg.tables.roles import drop_unlabelled
+from talweg.tables.table import Table, blaming, open_table
 
 
 class MatchedRows:
-    """The `wanted` columns of a file, and the `copied` ones as it writes them.
-
-    Without a header, a file must hold the wanted columns alone and in order, unless the model
-    was itself trained on such a file: then it may also have that file's layout.
-    """
+    """Batches of the used `columns` under the model's names, and of `copied` ones as written."""
 
     def __init__(
         self,
         path: Path,
-        wanted: Sequence[Wanted],
+        columns: Sequence[Column],
         copied: Sequence[str] = (),
         options: ReadOptions | None = None,
     ) -> None:
-        self._path, self._wanted = path, wanted
+        self._path = path
         with blaming(path):
-            self._table = Table(path, [*(column.name for column in wanted), *copied], options)
-            self._found = self._match()
-            self._copied = [name for each in copied for name in self._table.select(each)]
-        self.notes = self._table.notes
-
-    def _match(self) -> list[str]:
-        table, wanted = self._table, [column.name for column in self._wanted]
-        if table.has_header:
-            return list(map(table.names.find, wanted))
-        if all(name in table.names for name in wanted):
-            return wanted
-        if len(table.columns) != len(wanted):
-            raise ValueError(f"no header names the model's columns: {names.listing(wanted)}")
-        if table.options.header_row != 0 and not all(map(names.is_unnamed, wanted)):
-            raise ValueError(
-                f"there is no header; if the columns are {names.listing(wanted)} in that order, "
-                "say so with --no-header"
-            )
-        return table.columns
+            expected = [*(column.name for column in columns), *copied]
+            self._table = table = open_table(path, expected, options)
+            self._found = _locate(table, columns)
+            self._copied = list(dict.fromkeys(n for each in copied for n in table.select(each)))
+        self.notes = table.notes
 
     def __iter__(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        pairs = list(zip(self._wanted, self._found, strict=True))
-        numeric = [n for column, n in pairs if column.kind == "number" and n not in self._copied]
         with blaming(self._path):
-            for cells in self._table.cells(numeric):
-                matched = pl.DataFrame(self._convert(cells, *pair) for pair in pairs)
-                yield matched, cells[self._copied]
+            yield from matched_batches(self._table, self._found, self._copied)
 
-    def _convert(self, cells: pl.DataFrame, column: Wanted, name: str) -> pl.Series:
-        values = self._table.convert(cells, name, column.kind)
-        if column.kind == "text":
-            if gap_like := [level for level in column.levels if words.is_gap(level)]:
-                written = cells[name].cast(pl.String)  # a model fitted in Python may know "NA"
-                values = written.zip_with(written.is_in(gap_like).fill_null(False), values)
-            values = words.match_levels(values, column.levels)
-        return values.alias(column.name)
+
+def matched_batches(
+    table: Table, found: dict[Column, str], copied: Sequence[str] = ()
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    kinds = {column: _kind(table, column, name) for column, name in found.items()}
+    numeric = {name for c, name in found.items() if kinds[c] == "number" and name not in copied}
+    for cells in table.cells(numeric):
+        matched = []
+        for column, name in found.items():
+            values = table.convert(cells, name, kinds[column])
+            if column.kind == "text":
+                values = words.match_levels(values, cells[name], column.levels)
+            matched.append(values.alias(column.name))
+        yield pl.DataFrame(matched), pl.DataFrame([cells[name] for name in copied])
+
+
+def _kind(table: Table, column: Column, name: str) -> Kind:
+    """A model knows true and false as the numbers 1 and 0."""
+    is_flag = column.kind == "number" and {column.low, column.high} <= {0, 1}
+    return "boolean" if is_flag and table.kind(table.head, name) == "boolean" else column.kind
+
+
+def _locate(table: Table, columns: Sequence[Column]) -> dict[Column, str]:
+    """The file's name for each column.
+
+    A file without a header has the layout of the training file, or the model's columns alone.
+    """
+    used = [column for column in columns if column.used]
+    wanted = [column.name for column in used]
+    if table.has_header or all(name in table.names for name in wanted):
+        return {column: table.names.find(column.name) for column in used}
+    if len(table.columns) != len(columns):
+        raise ValueError(f"no header names the model's columns: {names.listing(wanted)}")
+    if table.options.header_row != 0 and not all(map(names.is_unnamed, wanted)):
+        raise ValueError(
+            f"there is no header; if the columns are {names.listing([c.name for c in columns])} "
+            "in that order, say so with --no-header"
+        )
+    return dict(zip(columns, table.columns, strict=True))
+
+
+class Labelled(NamedTuple):
+    X: pl.DataFrame
+    y: pl.DataFrame
+    weights: pl.Series | None
+    notes: list[str]
+
+
+def read_labelled(path: Path, model: Model, weight: str | None, options: ReadOptions) -> Labelled:
+    """The rows that have the model's targets."""
+    classes = [] if model.classes is None else model.classes.tolist()
+    labels = tuple(map(str, classes))
+    targets = [Column(name, "text" if labels else "number", labels) for name in model.targets]
+    weights = [Column(weight, "number")] if weight else []
+    matched = MatchedRows(path, [*model.columns, *targets, *weights], (), options)
+    rows = pl.concat((batch for batch, _ in matched), how="vertical_relaxed")
+    with blaming(path):
+        rows = drop_unlabelled(rows, model.targets, matched.notes)
+        y = rows[model.targets]
+        if labels:
+            if unknown := sorted(set(y.to_series().unique()).difference(labels)):
+                raise ValueError(f"the model does not know the class {names.listing(unknown)}")
+            y = y.select(pl.all().replace_strict(labels, classes))
+    X = rows[[column.name for column in model.columns if column.used]]
+    return Labelled(X, y, rows[weight] if weight else None, matched.notes)

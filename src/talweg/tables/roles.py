@@ -1,7 +1,8 @@
 """A file as the inputs, targets, weights, groups and times of a fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from talweg.tables.kinds import Kind
 from talweg.tables.names import listing
 from talweg.tables.options import ReadOptions, Roles, Task
 from talweg.tables.source import ROW
-from talweg.tables.table import Table, blaming
+from talweg.tables.table import Table, blaming, open_table
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,28 @@ class Dataset:
     y: pl.DataFrame  # numbers, or one column of class labels as the file writes them
     task: Task
     task_reason: str
-    weights: pl.Series | None = None
-    groups: pl.Series | None = None
-    time: pl.Series | None = None
-    columns: list[Understood] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    rows: dict[str, Any]  # any of sample_weight, groups and time, as training takes them
+    columns: list[Understood]
+    notes: list[str]
 
 
 def read_dataset(path: Path, roles: Roles, options: ReadOptions | None = None) -> Dataset:
     with blaming(path):
-        table = Table(path, roles.named(), options)
-        return _Reader(table, _resolve(table, roles)).dataset()
+        return to_dataset(open_table(path, roles.named(), options), roles)
+
+
+def to_dataset(table: Table, roles: Roles) -> Dataset:
+    return _Reader(table, _resolve(table, roles)).dataset()
+
+
+def drop_unlabelled(rows: pl.DataFrame, targets: list[str], notes: list[str]) -> pl.DataFrame:
+    """The rows that have every target. `notes` gets a count of the others."""
+    labelled = rows.filter(pl.all_horizontal(rows[name].is_not_null() for name in targets))
+    if labelled.is_empty():
+        raise ValueError(f"no row has a value for {listing(targets)}")
+    if labelled.height < rows.height:
+        notes.append(f"Rows without a target are left out: {rows.height - labelled.height:,}.")
+    return labelled
 
 
 def _resolve(table: Table, roles: Roles) -> Roles:
@@ -90,18 +102,16 @@ class _Reader:
         roles = self.roles
         task, reason = self.task()
         kind: Kind = "text" if task == "classification" else "number"
-        y = pl.DataFrame(self.column(name, "target", kind) for name in roles.targets)
-        labelled = y.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-        if not labelled.any():
-            raise ValueError(f"no row has a value for {listing(roles.targets)}")
-        if unlabelled := labelled.not_().sum():
-            self.notes.append(f"Rows without a target are left out: {unlabelled:,}.")
-            self.cells, y = self.cells.filter(labelled), y.filter(labelled)
-        weights, groups, time = map(self.helper, (roles.weight, roles.group, roles.time))
+        targets = list(roles.targets)
+        cells = self.cells.with_columns(self.column(name, "target", kind) for name in targets)
+        self.cells = drop_unlabelled(cells, targets, self.notes)
+        y = self.cells[targets]
+        helpers = {"sample_weight": roles.weight, "groups": roles.group, "time": roles.time}
+        rows = {key: self.helper(name) for key, name in helpers.items() if name}
         X = self.inputs()
         self.notes.extend(hints.cautions(X, y))
         columns = list(self.understood.values())
-        return Dataset(X, y, task, reason, weights, groups, time, columns, self.notes)
+        return Dataset(X, y, task, reason, rows, columns, self.notes)
 
     def task(self) -> tuple[Task, str]:
         task, targets = self.roles.task, self.roles.targets
@@ -136,14 +146,12 @@ class _Reader:
                 self.understood[name] = Understood(name, "left out: identifier")
                 self.notes.append(f"{name!r} is left out as an identifier; --use keeps it.")
             else:
-                inputs.append(values)
+                inputs.append(values.cast(pl.Categorical) if name in self.labels else values)
         if not inputs:
             raise ValueError("no column is left to predict from")
         return pl.DataFrame(inputs)
 
-    def helper(self, name: str | None) -> pl.Series | None:
-        if name is None:
-            return None
+    def helper(self, name: str) -> pl.Series:
         role = self.helpers[name]
         values = self.column(name, role, "number" if role == "weight" else None)
         if name == self.roles.time and values.dtype == pl.String and name not in self.labels:

@@ -33,7 +33,15 @@ def blaming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: {str(error).splitlines()[0]}") from None
 
 
-def _open(path: Path, expected: Collection[str], options: ReadOptions) -> Source:
+def open_table(
+    path: Path, expected: Collection[str] = (), options: ReadOptions | None = None
+) -> "Table":
+    """The `expected` column names help to find the table's sheet and its header."""
+    options = options or ReadOptions()
+    return Table(_source(path, expected, options), options)
+
+
+def _source(path: Path, expected: Collection[str], options: ReadOptions) -> Source:
     path.stat()
     if path.is_dir() or path.suffix.lower() in parquet.SUFFIXES:
         return parquet.Parquet(path)
@@ -47,16 +55,10 @@ def _open(path: Path, expected: Collection[str], options: ReadOptions) -> Source
 
 
 class Table:
-    """A table in a file. The `expected` column names help to find its sheet and its header.
+    """`cells` yields a source's rows as the file has them; `convert` gives a column its type."""
 
-    `cells` yields the rows as the file has them, and `convert` gives a column its type.
-    """
-
-    def __init__(
-        self, path: Path, expected: Collection[str] = (), options: ReadOptions | None = None
-    ) -> None:
-        self.options = options or ReadOptions()
-        self._source = _open(path, expected, self.options)
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._source, self.options = source, options
         self.columns, self.has_header = self._source.names, self._source.has_header
         self.names = Names(self.columns)
         self.notes = list(self._source.notes)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 
 import polars as pl
 
@@ -53,17 +54,20 @@ def variant_spellings(cells: pl.Series) -> dict[str, str]:
     }
 
 
-def match_levels(cells: pl.Series, levels: Sequence[str]) -> pl.Series:
-    """Cells spelled as the known `levels` are. A spreadsheet turns the code 007 into 7."""
+def match_levels(cells: pl.Series, written: pl.Series, levels: Sequence[str]) -> pl.Series:
+    """`cells` spelled as the known `levels` are. A spreadsheet turns the code 007 into 7."""
+    if gap_like := list(filter(is_gap, levels)):  # a model fitted in Python may know "NA"
+        written = written.cast(pl.String)
+        cells = written.zip_with(written.is_in(gap_like).fill_null(False), cells)
 
-    def loose_key(level: str) -> str | float:
-        plain = re.fullmatch(r"[+-]?\d{1,15}(\.\d+)?", level)
-        return float(level) if plain else _key(level).casefold()
+    def loose_key(level: str) -> str | Decimal:
+        plain = re.fullmatch(r"[+-]?\d+(\.\d+)?([eE][+-]?\d\d?)?", level)
+        return Decimal(level) if plain else _key(level).casefold()
 
     strangers = set(cells.drop_nulls().unique()).difference(levels)
     if not strangers:
         return cells
-    known: dict[str | float, list[str]] = {}
+    known: dict[str | Decimal, list[str]] = {}
     for level in levels:
         known.setdefault(loose_key(level), []).append(level)
     matches = {cell: known.get(loose_key(cell), []) for cell in strangers}

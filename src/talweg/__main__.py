@@ -1,0 +1,5 @@
+import sys
+
+from talweg.cli import main
+
+sys.exit(main())

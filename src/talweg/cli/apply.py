@@ -1,0 +1,115 @@
+"""The commands that use a saved model: predict, evaluate and export."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import BadParameter
+
+from talweg.cli import display, outputs
+from talweg.cli.display import count, say
+from talweg.cli.parameters import Data, Json, ModelFile, Reading, option
+
+if TYPE_CHECKING:
+    from talweg.model.model import Model
+
+_NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".talweg")
+
+
+def predict(
+    model_file: ModelFile,
+    data: Data,
+    *,
+    output: Annotated[
+        Path | None, option("FILE.csv", "Where to write; stdout by default.", "--output", "-o")
+    ] = None,
+    interval: Annotated[
+        float | None, option("SHARE", "Add bounds that hold this share of targets, such as 0.9.")
+    ] = None,
+    keep: Annotated[list[str] | None, option("COLUMN", "Copy a column to the output.")] = None,
+    reading: Reading,
+) -> None:
+    """Write a prediction for each row of a table, in order, as CSV."""
+    from talweg.files import replacing
+    from talweg.model.file import load
+    from talweg.tables.matching import MatchedRows
+    from talweg.tables.predictions import prediction_table
+    from talweg.tables.writing import write_csv
+
+    if interval is not None and not 0 < interval < 1:
+        raise BadParameter("it must lie between 0 and 1, as 0.9 does.", param_hint="--interval")
+    if output and output.suffix.lower() in _NOT_CSV:
+        raise BadParameter(f"predictions are CSV, not {output.suffix}.", param_hint="-o")
+    outputs.check_outputs([output], [model_file, data])
+    model = load(model_file)
+    rows, tally = MatchedRows(data, model.columns, keep or (), reading), _Tally(model)
+
+    def batches() -> Iterator[Any]:
+        for inputs, copied in rows:
+            yield prediction_table(model, tally.count(inputs), interval, copied)
+
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
+        write_csv(batches(), stream)
+        stream.flush()
+    saved = [f"Wrote {count(tally.rows, 'prediction')} to {output}"] if output else []
+    if lines := [*(f"Note: {note}" for note in rows.notes + tally.notes()), *saved]:
+        say(*lines, err=True)
+
+
+def evaluate(
+    model_file: ModelFile,
+    data: Data,
+    *,
+    weight: Annotated[str | None, option("COLUMN", "How much each row counts.")] = None,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Score a saved model on new rows that have the target."""
+    from talweg.model.file import load
+    from talweg.tables.matching import read_labelled
+    from talweg.training import metrics
+
+    model = load(model_file)
+    X, y, weights, notes = read_labelled(data, model, weight, reading)
+    errors = metrics.evaluate(model, X, y, weights)
+    tally = _Tally(model)
+    tally.count(X)
+    notes += tally.notes()
+    lines = [*(f"Note: {note}" for note in notes), f"Error on {count(errors['rows'], 'row')}:"]
+    say(*lines, *display.error_lines(errors, model.targets), err=as_json)
+    if as_json:
+        display.say_json(errors | {"outside_range": tally.outside, "notes": notes})
+
+
+class _Tally:
+    """Counts the rows that ask the model about what it has not seen."""
+
+    def __init__(self, model: "Model") -> None:
+        self.rows = self.outside = self._gapped = 0
+        self._model, self._columns = model, Counter[str]()
+
+    def count(self, inputs: Any) -> Any:
+        """Take note of a batch, and return it as the model's matrix."""
+        matrix = self._model.matrix(inputs)
+        outside = self._model.outside_range(matrix)
+        self.rows += len(matrix)
+        self.outside += int(outside.any(axis=1).sum())
+        self._gapped += inputs.height - inputs.drop_nulls().height
+        names = (column.name for column in self._model.columns)
+        self._columns += Counter(dict(zip(names, outside.sum(axis=0).tolist(), strict=True)))
+        return matrix
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.outside:
+            where = ", ".join(f"{name} {n:,}" for name, n in self._columns.most_common(5))
+            notes.append(
+                f"Rows outside the training range, or with an unknown category: "
+                f"{self.outside:,} of {self.rows:,} ({where})."
+            )
+        if self._gapped:
+            notes.append(f"Rows with a gap in an input: {self._gapped:,} of {self.rows:,}.")
+        return notes

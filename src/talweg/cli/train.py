@@ -1,0 +1,188 @@
+"""The commands that train: fit, sweep and compare."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import BadParameter
+
+from talweg.cli import display, outputs
+from talweg.cli.display import count, say
+from talweg.cli.parameters import ColumnRoles, Data, Json, Reading, Training, option, whole_numbers
+from talweg.tables.options import ReadOptions, Roles
+
+if TYPE_CHECKING:
+    from talweg.model.model import Model
+    from talweg.tables.roles import Dataset
+
+Effort = Annotated[
+    Literal["quick", "standard", "thorough"], option("LEVEL", "quick, standard or thorough.")
+]
+Solver = Annotated[str, option("NAME", "Such as lm, lbfgs, scg or adam.")]
+Layers = Annotated[str | None, option("N,N", "The units in each hidden layer.")]
+Output = Annotated[Path | None, option("MODEL", "Where to save the model.", "--output", "-o")]
+
+
+def fit(
+    data: Data,
+    roles: ColumnRoles,
+    *,
+    output: Output = None,
+    as_json: Json = False,
+    effort: Effort = "standard",
+    solver: Solver = "auto",
+    hidden: Layers = None,
+    restarts: Annotated[int | None, option("N", "Keep the best of N starts.", min=1)] = None,
+    training: Training,
+    reading: Reading,
+) -> None:
+    """Train a model on a table, and print its held-out error."""
+    from talweg.training import fitting
+
+    path = output or Path(f"{data.resolve().stem}.talweg")
+    outputs.check_outputs([path], [data])
+    dataset = _read(data, roles, reading, as_json)
+    if output is None:
+        outputs.check_same_targets(path, dataset.y.columns)
+    options = fitting.Options(
+        dataset.task, _layers(hidden), solver=solver, effort=effort, restarts=restarts, **training
+    )
+    with _training(path) as progress:
+        result = fitting.fit(dataset.X, dataset.y, options, progress=progress, **dataset.rows)
+    _conclude(result.model, path, as_json)
+    if as_json:
+        display.say_json(_document(dataset, result.model, path))
+
+
+def sweep(
+    data: Data,
+    roles: ColumnRoles,
+    *,
+    hidden: Annotated[str, option("N,N-N", "The numbers of hidden units to try.")] = "1-10",
+    restarts: Annotated[int, option("N", "Random starts for each size.", min=1)] = 10,
+    solver: Solver = "auto",
+    output: Output = None,
+    as_json: Json = False,
+    training: Training,
+    reading: Reading,
+) -> None:
+    """Show the error by number of hidden units, many starts each."""
+    from talweg.training.options import Options
+    from talweg.training.sweep import sweep
+
+    sizes = whole_numbers(hidden, "--hidden")
+    outputs.check_outputs([output], [data])
+    dataset = _read(data, roles, reading, as_json)
+    options = Options(dataset.task, solver=solver, restarts=restarts, **training)
+    with _training(output or Path(f"{data.resolve().stem}.talweg")) as progress:
+        result = sweep(dataset.X, dataset.y, options, sizes, progress=progress, **dataset.rows)
+    rows = [
+        (row["hidden"][0], row["best"], row["median"], row["worst"], row["best_training"])
+        for row in result.table()
+    ]
+    scored = "Training" if result.held_out_errors is None else "Held-out"
+    title = f"{scored} {_error_name(dataset)} of {count(restarts, 'start')}:"
+    header = "hidden units", "best", "median", "worst", "best on training rows"
+    say("", title, *display.table(header, rows), err=as_json)
+    _conclude(result.model, output, as_json)
+    if as_json:
+        display.say_json(_document(dataset, result.model, output) | {"sizes": result.table()})
+
+
+def compare(
+    data: Data,
+    roles: ColumnRoles,
+    *,
+    solver: Annotated[list[str] | None, option("NAME,NAME", "Only these solvers.")] = None,
+    hidden: Layers = "10",
+    as_json: Json = False,
+    training: Training,
+    reading: Reading,
+) -> None:
+    """Run every solver from the same starting weights."""
+    from talweg.optimize.methods import METHODS, resolve
+    from talweg.training.compare import compare
+    from talweg.training.options import Options
+
+    names = [resolve(name).name for each in solver or METHODS for name in each.split(",")]
+    dataset = _read(data, roles, reading, as_json)
+    options = Options(dataset.task, _layers(hidden), **training)
+    with display.progress_bar("Training") as progress:
+        results = compare(dataset.X, dataset.y, options, names, progress=progress, **dataset.rows)
+    rows = [
+        (
+            name,
+            error,
+            min(h.value),
+            len(h.value) - 1,
+            h.n_values[-1],
+            h.n_gradients[-1],
+            h.seconds[-1],
+        )
+        for name, (h, error, _) in results.items()
+    ]
+    held_out = f"held-out {_error_name(dataset)}"
+    header = "solver", held_out, "training loss", "steps", "values", "gradients", "seconds"
+    say("", *display.table(header, rows), err=as_json)
+    if as_json:
+        solvers = {n: r._asdict() | {"history": asdict(r.history)} for n, r in results.items()}
+        display.say_json({"solvers": solvers})
+
+
+def _layers(hidden: str | None) -> list[int] | None:
+    if hidden and "-" in hidden:
+        raise BadParameter(
+            "give layer sizes such as 64,64; `sweep` takes a range.", param_hint="--hidden"
+        )
+    return None if hidden is None else whole_numbers(hidden, "--hidden")
+
+
+def _error_name(dataset: "Dataset") -> str:
+    return "log-loss" if dataset.task == "classification" else "RMSE"
+
+
+def _read(data: Path, roles: Roles, reading: ReadOptions, as_json: bool) -> "Dataset":
+    from talweg.tables.roles import read_dataset
+
+    dataset = read_dataset(data, roles, reading)
+    size = f"{count(dataset.X.height, 'row')} and {count(dataset.X.width, 'input')}:"
+    say(size, *display.dataset_lines(dataset), err=as_json)
+    return dataset
+
+
+@contextmanager
+def _training(path: Path) -> Iterator[Callable[[float], None] | None]:
+    """Show progress, and on Ctrl-C save the best model so far beside `path`."""
+    from talweg.model.file import save
+    from talweg.training.result import Interrupted
+
+    try:
+        with display.progress_bar("Training") as progress:
+            yield progress
+    except Interrupted as interruption:
+        path = outputs.interrupted_name(path)
+        save(interruption.fit.model, path)
+        say(f"Interrupted. The best model so far is in {path}", err=True)
+        raise
+
+
+def _conclude(model: "Model", path: Path | None, as_json: bool) -> None:
+    from talweg.model.file import save
+
+    if path is not None:
+        save(model, path)
+    summary = model.summary
+    lines = ["", summary["explanation"], f"Why training stopped: {summary['stop']}", ""]
+    if errors := summary["held_out"]:
+        lines.append(f"Held-out error on {count(errors['rows'], 'row')}:")
+        lines += display.error_lines(errors, model.targets)
+    else:
+        lines.append("No rows were held out, so the error on new rows is unknown.")
+    say(*lines, *(["", f"Saved {path}"] if path else []), err=as_json)
+
+
+def _document(dataset: "Dataset", model: "Model", path: Path | None) -> dict[str, Any]:
+    read = {"columns": list(map(asdict, dataset.columns)), "notes": dataset.notes}
+    return {"model": path and str(path), "targets": model.targets} | read | model.summary

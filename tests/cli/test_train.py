@@ -1,0 +1,146 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from talweg.model.file import load
+from talweg.optimize.methods import METHODS
+from talweg.training import fitting
+
+CHEAP = "--solver lm --hidden 4 --max-iter 15"
+FIT = f"fit beam.csv -t deflection {CHEAP}"
+
+
+def test_fit_says_what_it_read_and_how_well_it_did(talweg):
+    out = talweg(FIT).out
+    summary = load("beam.talweg").summary
+    assert "600 rows and 5 inputs" in out
+    assert "4 levels: aluminium, brass, steel, titanium" in out
+    assert "Task: regression" in out
+    assert summary["stop"] in out
+    assert f"{summary['held_out']['rmse']:.4g}" in out
+
+
+def test_json_is_alone_on_stdout(talweg):
+    outcome = talweg("fit beam.csv -t deflection --effort quick --json -o j.talweg")
+    document = json.loads(outcome.out)
+    assert document["held_out"]["r2"] > 0.98
+    assert document["model"] == "j.talweg"
+    assert "Held-out error" in outcome.err
+
+
+def test_a_messy_file_gives_the_same_model(talweg):
+    lines = Path("beam.csv").read_text().replace(",", " ; ").replace(".", ",").splitlines()
+    Path("messy.csv").write_text("Träger\n\n" + ";\r\n".join(lines) + "\n;;\n", "cp1252")
+    talweg(FIT)
+    talweg(f"fit messy.csv -t DEFLECTION --encoding cp1252 {CHEAP}")
+    talweg(f"{FIT} --seed 1 -o other.talweg")
+    clean, messy, other = (Path(f"{n}.talweg").read_bytes() for n in ("beam", "messy", "other"))
+    assert clean == messy != other
+
+
+def test_options_reach_training(talweg, monkeypatch):
+    calls, fit = [], fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *a, **k: calls.append((a, k)) or fit(*a, **k))
+    talweg(f"{FIT} -t width --weight height --group material --alpha 0.5 --loss huber --jobs 1")
+    talweg(f"{FIT} --time load --use load --ignore width,height --restarts 2 -o t.talweg")
+    ((X, y, options), rows), ((X2, _, options2), rows2) = calls
+    assert (X.columns, y.columns) == (["length", "load"], ["deflection", "width"])
+    assert (rows["sample_weight"].name, rows["groups"].name) == ("height", "material")
+    assert (options.alpha, options.loss, options.n_jobs, options.hidden) == (0.5, "huber", 1, (4,))
+    assert X2.columns == ["length", "load", "material"]
+    assert (rows2["time"].name, options2.restarts) == ("load", 2)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit absent.csv -t y", "absent.csv: No such file"),
+        ("fit beam.csv -t deflexion", "no column 'deflexion' (is it 'deflection'?)"),
+        ("fit beam.csv", "--target"),
+        (f"{FIT} -o absent/m.talweg", "cannot write absent/m.talweg"),
+        (f"{FIT} -o .", "it is a folder"),
+        (f"{FIT} -o ./beam.csv", "would replace an input"),
+        (f"{FIT} -o link", "would replace an input"),
+        (f"{FIT} --solver newton", "'newton'"),
+        (f"{FIT} --encoding klingon", "'klingon' is no encoding"),
+        (f"{FIT} --skip-rows x", "--skip-rows"),
+        (f"{FIT} --no-such-option", "--no-such-option"),
+    ],
+)
+def test_a_fault_takes_one_line_and_comes_before_training(talweg, monkeypatch, line, message):
+    monkeypatch.setattr(fitting, "fit", lambda *_, **__: pytest.fail("training began"))
+    os.link("beam.csv", "link")
+    usage = "--encoding" in line or "--skip" in line or "--no-" in line
+    err = talweg(line, status=1 + usage).err
+    assert message in err
+    assert err.count("\n") == 1
+
+
+def test_the_default_name_never_replaces_a_model_of_something_else(talweg):
+    talweg(FIT)
+    talweg(FIT)
+    assert "-o" in talweg(f"fit beam.csv -t load {CHEAP}", status=1).err
+    assert load("beam.talweg").targets == ["deflection"]
+
+
+def test_text_from_the_file_is_not_markup(talweg):
+    pl.read_csv("beam.csv").rename({"load": "[red]\x1b[2J"}).write_csv("beam.csv")
+    assert r"[red]\x1b[2J" in talweg(FIT).out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a terminal and signals")
+def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_model(talweg):
+    before = Path("m.talweg").read_bytes()
+    line = (
+        "fit beam.csv -t deflection -o m.talweg --solver adam --no-early-stopping --max-iter 100000"
+    )
+    screen, terminal = os.openpty()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "talweg", *line.split()],
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    os.close(terminal)
+    try:
+        shown = b""
+        while b" 1%" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    finally:
+        process.kill()
+        os.close(screen)
+    assert Path("m.talweg").read_bytes() == before
+    assert json.loads(talweg("evaluate m.interrupted.talweg beam.csv --json").out)["r2"] > 0.5
+
+
+def test_sweep(talweg):
+    line = "sweep beam.csv -t deflection --hidden 1,5-6 --restarts 2 --max-iter 30 -o s.talweg"
+    sizes = json.loads(talweg(f"{line} --json").out)["sizes"]
+    assert [row["hidden"] for row in sizes] == [[1], [5], [6]]
+    best = min(sizes, key=lambda row: row["best"])
+    assert best["best"] < sizes[0]["best"]
+    assert list(load("s.talweg").members[0].architecture.hidden) == best["hidden"]
+
+
+def test_compare(talweg):
+    outcome = talweg("compare beam.csv -t deflection --hidden 3 --max-iter 3 --json")
+    solvers = json.loads(outcome.out)["solvers"]
+    assert list(solvers) == list(METHODS)
+    starts = [solver["history"]["value"][0] for solver in solvers.values()]
+    assert starts == pytest.approx([starts[0]] * len(starts), rel=1e-4)
+    assert "held-out RMSE" in outcome.err
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, talweg.cli; talweg.cli.main(['--help']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "predict" in printed
+    assert not {"numpy", "polars", "numba", "sklearn", "matplotlib"}.intersection(printed)
