@@ -1,0 +1,1 @@
+"""Plots, the gallery, and the page that judges a fit."""

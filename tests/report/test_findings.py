@@ -1,0 +1,114 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import confusion_matrix, log_loss
+from sklearn.preprocessing import StandardScaler
+
+from talweg.network.rows import Shard
+from talweg.report.baseline import linear_baseline
+from talweg.report.findings import judge
+from talweg.training.examples import gather, read_examples
+from talweg.training.fitting import Options, fit
+from talweg.training.metrics import Scored
+from talweg.training.plain import plain_design
+from talweg.training.trainee import Trainee
+
+
+def train(X, y, **options):
+    return fit(X, y, Options(**{"solver": "lm", "max_iter": 30, "random_state": 0} | options))
+
+
+def noisy_rows(rows=300, columns=8):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, columns))
+    return X, X[:, 0] + X[:, 1] ** 2 + rng.normal(size=rows)
+
+
+def test_the_baseline_is_least_squares_on_the_training_rows():
+    result = train(*noisy_rows())
+    rows, held = (gather(part, 1000) for part in result.trainees[0].split)
+    expected = LinearRegression().fit(rows.table, rows.targets).predict(held.table) - held.targets
+    linear = judge(result)["linear"]
+    assert linear["rows"] == len(held.table)
+    assert linear["rmse"] == pytest.approx(np.mean(expected**2) ** 0.5, rel=1e-3)
+
+
+def test_the_baseline_for_classes_is_logistic_regression():
+    X, y = noisy_rows()
+    result = train(X, np.digitize(y, [0, 2]), task="classification")
+    rows, held = (gather(part, 1000) for part in result.trainees[0].split)
+    scaler = StandardScaler().fit(rows.table)
+    peer = LogisticRegression().fit(scaler.transform(rows.table), rows.targets[:, 0])
+    expected = log_loss(held.targets[:, 0], peer.predict_proba(scaler.transform(held.table)))
+    findings = judge(result)
+    assert findings["linear"]["log_loss"] == pytest.approx(expected, rel=0.01)
+    counts = confusion_matrix(held.targets[:, 0], result.held_out.predicted.argmax(axis=1))
+    assert findings["details"][0]["confusion"]["counts"] == counts.tolist()
+
+
+def test_each_fold_of_a_committee_has_its_own_baseline():
+    (X, y), options = noisy_rows(), Options(solver="lm", max_iter=1)
+    examples, expected = read_examples(X, y, options, 0), np.full(len(y), np.nan)
+    design = plain_design(examples, options, "lm")
+    trainees = [Trainee(design, examples.split(k, 1 / 3), options, (k,)) for k in range(3)]
+    for trainee in trainees:
+        rows, held = (part.part.index for part in trainee.split)
+        expected[held] = LinearRegression().fit(X[rows], y[rows]).predict(X[held])
+    backward = Shard(X[::-1].copy(), y[::-1, None].copy(), np.empty(0), np.arange(len(y)))
+    committee = replace(train(X, y, max_iter=1), trainees=trainees, held_out=Scored(backward, y))
+    predicted = linear_baseline(committee, backward).predicted
+    np.testing.assert_allclose(predicted[::-1, 0], expected, atol=0.01)
+
+
+def test_importance_and_responses_match_the_formula():
+    rng = np.random.default_rng(0)
+    a, b, idle = rng.uniform(-1, 1, (3, 2000))
+    kind = rng.choice(["low", "high"], 2000)
+    X = pl.DataFrame({"idle": idle, "a": a, "b": b, "kind": kind, "constant": np.ones(2000)})
+    (detail,) = judge(train(X, 3 * a + 3 * b**2 + (kind == "high")))["details"]
+    variances = {"a": 3, "b": 0.8, "kind": 0.25, "idle": 0}
+    assert [entry["column"] for entry in detail["importance"]] == list(variances)
+    shares = [entry["share"] for entry in detail["importance"]]
+    np.testing.assert_allclose(shares, np.array([*variances.values()]) / 4.05, rtol=0.1, atol=1e-3)
+    _, bowl, step, _ = detail["responses"]
+    assert np.ptp(bowl["y"][0] - 3 * np.square(bowl["x"])) < 0.05
+    means = dict(zip(step["x"], step["y"][0], strict=True))
+    assert means["high"] - means["low"] == pytest.approx(1, abs=0.02)
+
+
+def test_the_response_to_dates_is_not_confused_by_the_weekday():
+    days = np.arange(700)
+    X = pl.DataFrame({"day": np.datetime64("2022-01-03") + days})
+    (curve,) = judge(train(X, days / 100 + 2 * (days % 7 > 4)))["details"][0]["responses"]
+    assert curve["x"][0].startswith("2022-01")
+    assert np.diff(curve["y"][0]).min() > 0
+
+
+def test_true_probabilities_are_shown_as_calibrated():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(20_000, 1))
+    y = rng.random(len(x)) < 1 / (1 + np.exp(-2 * x[:, 0]))
+    result = train(x, y, task="classification", hidden_layer_sizes=())
+    bins = judge(result)["details"][0]["calibration"]
+    assert sum(b["rows"] for b in bins) == result.model.summary["held_out"]["rows"]
+    for tenth, b in enumerate(bins):
+        assert tenth / 10 < b["stated"] < (tenth + 1) / 10
+        assert abs(b["stated"] - b["observed"]) < 1.5 / b["rows"] ** 0.5
+
+
+def test_a_large_fit_gives_bounded_findings_that_keep_the_worst_row_and_target():
+    X, _ = noisy_rows(30_000, 12)
+    y = X + 0.01
+    y[:, 11] = np.random.default_rng(1).standard_t(2, len(X))
+    result = train(X, y, solver="lbfgs", hidden_layer_sizes=())
+    findings = judge(result)
+    assert len(json.dumps(findings, allow_nan=False)) < 500_000
+    worst, (rows, predicted) = findings["details"][-1], result.held_out
+    assert worst["name"] == result.model.targets[11]
+    assert sum(worst["residuals"]["counts"]) == len(predicted)
+    outlier = np.abs(rows.targets - predicted)[:, 11].argmax()
+    assert rows.targets[outlier, 11] in worst["points"]["actual"]
