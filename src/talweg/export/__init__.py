@@ -1,0 +1,30 @@
+"""A model as one standalone file: ONNX, C or Python."""
+
+import os
+from pathlib import Path
+
+from talweg.extras import require
+from talweg.files import replacing
+from talweg.model.model import Model
+
+
+def export(model: Model, path: str | os.PathLike[str], prefix: str = "talweg") -> None:
+    """Write the format that the suffix of `path` names. `prefix` starts the names in C."""
+    match Path(path).suffix.lower():
+        case ".onnx":
+            require("onnx", "onnx")
+            from talweg.export.to_onnx import to_onnx
+
+            content = to_onnx(model)
+        case ".c":
+            from talweg.export.to_c import to_c
+
+            content = to_c(model, prefix).encode()
+        case ".py":
+            from talweg.export.to_python import to_python
+
+            content = to_python(model).encode()
+        case _:
+            raise ValueError(f"Cannot export to {os.fspath(path)!r}: end it in .onnx, .c or .py.")
+    with replacing(path) as stream:
+        stream.write(content)

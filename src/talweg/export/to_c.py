@@ -1,0 +1,83 @@
+"""A model as one C99 file."""
+
+import math
+import re
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from talweg.export.committee import plain_labels, precision, to_groups
+from talweg.model.columns import UNSEEN
+from talweg.model.member import LARGEST_LOG
+from talweg.model.model import Model
+from talweg.network.features import Z_LIMIT
+
+LONGEST_LITERAL = 4095  # that C99 promises
+# All but printable ASCII, and whatever could end a string, or form a trigraph or a comment.
+UNSAFE = re.compile(rb'[^ -~]|["\\?]|(?<=/)\*|\*(?=/)')
+
+
+def to_c(model: Model, prefix: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
+        raise ValueError(
+            f"The prefix must be a letter followed by letters, digits and _, not {prefix!r}."
+        )
+    groups, single = to_groups(model), precision(model) == np.float32
+    networks = [network for group in groups for network in group.networks]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("talweg.export", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"quoted": _quoted, "string": _string, "numbers": _numbers}
+    return environment.get_template("model.c.jinja").render(
+        p=prefix,
+        P=prefix.upper(),
+        model=model,
+        outputs=model.targets if model.classes is None else plain_labels(model.classes).tolist(),
+        groups=groups,
+        networks=networks,
+        shapes={inputs.shape for group in groups for inputs in group.inputs},
+        activations={network.activation for network in networks},
+        links={network.link for network in networks},
+        widest=max(layer.shape[1] for network in networks for layer in network.layers),
+        most_inputs=max(len(network.layers[0]) - 1 for network in networks),
+        single=single,
+        f="f" if single else "",
+        series=[1 / math.factorial(k) for k in range(7 if single else 13, 0, -1)],
+        z_limit=Z_LIMIT,
+        log_limit=LARGEST_LOG,
+        unseen=UNSEEN,
+        zip=zip,
+    )
+
+
+def _encoded(text: Any) -> bytes:
+    """UTF-8, with NUL in the two-byte form that does not end a C string."""
+    return str(text).encode(errors="surrogatepass").replace(b"\0", b"\xc0\x80")
+
+
+def _quoted(text: Any) -> str:
+    """A string literal that is also safe inside a comment."""
+    escaped = UNSAFE.sub(lambda match: b"\\%03o" % match[0][0], _encoded(text))
+    return f'"{escaped.decode()}"'
+
+
+def _string(text: Any) -> str:
+    if len(data := _encoded(text)) <= LONGEST_LITERAL:
+        return _quoted(text)
+    return "(const char[]){" + "".join(f"'\\{byte:o}', " for byte in data) + "0}"
+
+
+def _numbers(values: Any) -> str:
+    """Literals that read back exactly, eight to a line."""
+    flat = np.ravel(values)
+    if not np.isfinite(flat).all():
+        raise ValueError("The model holds numbers that are not finite, so it cannot be exported.")
+    form = "%.8ef" if flat.dtype == np.float32 else "%r"
+    full, rest = divmod(len(flat) - 1, 8)
+    lines = [", ".join([form] * 8)] * full + [", ".join([form] * (rest + 1))]
+    return ",\n    ".join(lines) % tuple(flat.tolist())

@@ -1,0 +1,51 @@
+"""A model as a Python module: the source of `standalone`, followed by the model's data."""
+
+import base64
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from talweg.export.committee import plain_labels, to_groups
+from talweg.model.member import LARGEST_LOG
+from talweg.model.model import Model
+from talweg.network.features import Z_LIMIT
+
+
+def to_python(model: Model) -> str:
+    columns = [
+        {"name": c.name, "kind": c.kind, "levels": c.levels, "used": bool(c.used)}
+        for c in model.columns
+    ]
+    labels = None if model.classes is None else plain_labels(model.classes)
+    lines = [
+        resources.files("talweg.export").joinpath("standalone.py").read_text("utf-8"),
+        "",
+        f"COLUMNS = {_source(columns)}",
+        f"TARGETS = {_source(model.targets)}",
+        "CLASSES = None"
+        if labels is None
+        else f"CLASSES = np.array({_source(labels.tolist())}, {labels.dtype.name!r})",
+        f"GROUPS = {_source(to_groups(model))}",
+        f"MODEL = Predictor(COLUMNS, {model.named}, CLASSES, GROUPS, {Z_LIMIT:g}, {LARGEST_LOG})",
+        "predict = MODEL.predict",
+    ]
+    if labels is not None:
+        lines.append("predict_proba = MODEL.outputs")
+    return "\n".join(lines) + "\n"
+
+
+def _source(value: Any, indent: str = "\n") -> str:
+    """An expression in ASCII, with a line for each item of a list or a dict."""
+    if isinstance(value, np.ndarray):
+        encoded = base64.b64encode(value.tobytes()).decode()
+        return f"array({value.dtype.str!r}, {value.shape}, {encoded!r})"
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    inner = indent + "    "
+    if isinstance(value, dict):
+        items = (f"{inner}{key!r}: {_source(item, inner)}," for key, item in value.items())
+        return "{" + "".join(items) + indent + "}"
+    if isinstance(value, list | tuple):
+        return "[" + "".join(f"{inner}{_source(item, inner)}," for item in value) + indent + "]"
+    return ascii(value.item() if isinstance(value, np.generic) else value)
