@@ -22,6 +22,8 @@ _MODULES: dict[str, list[str]] = {
     "optimize.rprop": ["Rprop"],
     "optimize.spectrum": ["Curvature"],
     "optimize.univariate": ["bracket", "brent", "golden_section"],
+    "report.landscapes": ["plot_line_search", "plot_paths", "plot_surface"],
+    "report.plots": ["plot_comparison", "plot_history", "plot_sweep"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 _SUBPACKAGES = ("torch",)
