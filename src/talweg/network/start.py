@@ -3,7 +3,10 @@
 import numpy as np
 
 from talweg.network.architecture import Architecture
-from talweg.optimize.objective import Vector
+from talweg.optimize.objective import Matrix, Vector
+
+REACH = 1.85  # standard deviations: a little beyond the ends of evenly spread inputs
+STEEPEST = 2.0  # steeper units fit clean curves sooner, but also noise
 
 
 def starting_weights(architecture: Architecture, rng: np.random.Generator) -> Vector:
@@ -17,6 +20,20 @@ def starting_weights(architecture: Architecture, rng: np.random.Generator) -> Ve
     for layer in hidden:
         layer[:-1] *= gain / np.sqrt(max(len(layer) - 1, 1))
         layer[-1] *= gain * 0.5
+    if hidden and architecture.activation in ("tanh", "logistic") and len(hidden[0]) > 1:
+        _spread_sigmoids(hidden[0], gain, rng)
     output[:-1] *= 0.1 / np.sqrt(len(output))
     output[-1] = 0
     return weights
+
+
+def _spread_sigmoids(layer: Matrix, gain: float, rng: np.random.Generator) -> None:
+    """Give each unit its own slice of the inputs' range (after Nguyen and Widrow 1990).
+
+    The more units there are for each input, the narrower and steeper each can be.
+    """
+    weights, (inputs, units) = layer[:-1], layer[:-1].shape
+    slope = gain * min(0.55 * units ** (0.75 / inputs), STEEPEST)
+    weights *= slope / np.sqrt((weights * weights).sum(axis=0))
+    places = (np.arange(units) + rng.random(units)) * (2 * REACH / units) - REACH
+    layer[-1] = np.copysign(slope, weights[0]) * places
