@@ -131,3 +131,15 @@ def test_bad_input_is_named(options, error, message):
 def test_bad_settings_are_named(kind, name, value):
     with pytest.raises(ValueError, match=name):
         kind(**{name: value})
+
+
+def test_sgd_leaves_a_point_where_only_the_full_gradient_is_zero():
+    def terms(x, chosen):  # their mean, (x² − 1)², has a maximum at 0
+        tilt = np.array([1.0, -1.0])[chosen].mean()
+        return (x[0] ** 2 - 1) ** 2 + tilt * x[0], 4 * x * (x**2 - 1) + tilt
+
+    objective = talweg.SumOfTerms(terms, 2)
+    assert talweg.minimize(objective, [0], method="gd").x == [0]
+    result = talweg.minimize(objective, [0], method=talweg.SGD(0.01, batch_size=1))
+    assert abs(result.x) == approx([1], abs=0.02)
+    assert result.fun == objective.value(result.x)

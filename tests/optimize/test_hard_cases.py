@@ -127,3 +127,23 @@ def test_a_far_start_does_not_loosen_convergence():
 def test_a_start_at_the_edge_of_the_domain():
     result = talweg.minimize(lambda x: np.sqrt(x[0]) ** 4 - 2 * x[0], [0.0])
     assert result.x == approx([1])
+
+
+@pytest.mark.parametrize("method", [*NAMES, "lm", talweg.SteepestDescent("wolfe")], ids=str)
+def test_random_failures_never_crash_or_lose_the_best_point(method):
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        problem = PROBLEMS[rng.choice(list(PROBLEMS))]
+        scale, odds = 10.0 ** rng.uniform(-100, 100), rng.choice([0.02, 0.3])
+
+        def spoil(output, scale=scale, odds=odds, rng=rng):
+            fault = rng.choice([np.nan, np.inf, 1e200, 0.0, 1.01, -1.0])
+            return scale * np.array(output) * (fault if rng.random() < odds else 1)
+
+        def terms(x, problem=problem, spoil=spoil):
+            return tuple(map(spoil, problem.terms(x)))
+
+        fun, jac = (terms, True) if seed % 3 else (lambda x, terms=terms: terms(x)[0], None)
+        result = talweg.least_squares(fun, problem.start, jac, method=method, max_iter=30)
+        assert np.isfinite(result.x).all()
+        assert result.reason == "not_finite" or result.cost == min(result.history.value)

@@ -124,6 +124,6 @@ def test_quickprop_jumps_to_the_minimum_of_a_parabola():
 
 def test_rprop_grows_shrinks_and_undoes():
     result = talweg.minimize(
-        lambda w: (w @ w, 2 * w), [0.25], True, method="rprop", max_iter=5, keep_path=True
+        lambda w: (w @ w, 2 * w), [0.25], True, method=talweg.Rprop(0.1), max_iter=5, keep_path=True
     )
     assert np.ravel(result.history.path) == approx([0.25, 0.15, 0.03, -0.114, 0.03, -0.042])

@@ -17,6 +17,8 @@ from talweg.optimize.stopping import ROUNDING
 
 ATTEMPTS = 14  # the k-th rejection multiplies the damping by 2ᵏ: 1e31 in all
 RESTRAINT = 1e4  # the most that a parameter is damped beyond its own column's size
+CHEAP_MATRIX = 50  # weights
+DEAR_MATRIX = 250  # weights, from which a matrix costs more gradients than corrections do
 MATRICES = 4  # the system, its factor, and the copies made in adding it up or factorizing it
 
 
@@ -25,8 +27,8 @@ class LevenbergMarquardt(Method):
     """Levenberg-Marquardt: solve (JᵀJ + λD)Δw = −Jᵀr, and adapt λ by the gain ratio.
 
     Each step is followed by `corrections` steps of L-BFGS that start from the same factorization
-    and need only gradients. By default their number grows with the cost of the matrix: none up to
-    124 weights or for `least_squares`, and 20 from 600 weights.
+    and need only gradients. By default their number grows with the cost of the matrix: none below
+    250 weights or for `least_squares`, and 20 from 600 weights.
     """
 
     corrections: int | None = None
@@ -58,31 +60,30 @@ class _Damped(Stepper):
         check_memory(LevenbergMarquardt.name, x.size, MATRICES)
         self.factor, self.ones = kernels.empty_factor(x.size), np.ones(x.size)
         if self.corrections is None:
-            dear_gradient = self.objective.mixed_units
-            self.corrections = 0 if dear_gradient else min(max((x.size - 100) // 25, 0), 20)
-        self.system, self.system_at = self.objective.gauss_newton(x), x
-        return Point(x, *self.system[:2])
+            # The gradient of a user's residuals takes their whole Jacobian.
+            pays = x.size >= DEAR_MATRIX and not self.objective.mixed_units
+            self.corrections = min(x.size // 30, 20) if pays else 0
+        # For a tiny system, one call at the trial point costs less than a value and then a matrix.
+        self.eager = x.size <= CHEAP_MATRIX and not self.objective.mixed_units
+        self.least_damping, self.system_at = self.objective.epsilon / RESTRAINT, None
+        return Point(x, *self._system(x)[:2])
 
     def step(self, point: Point) -> Point | None:
-        objective, x = self.objective, point.x
-        if x is not self.system_at:
-            self.system, self.system_at = objective.gauss_newton(x), x
-        value, gradient, matrix = self.system
+        objective, x, solve = self.objective, point.x, kernels.damped_step[None]
+        value, gradient, matrix = self._system(x)
         unit, scale = self._scale(matrix, x)
         damping, rounding = self.damping, ROUNDING * objective.epsilon * abs(value)
         for attempt in range(1, ATTEMPTS + 1):
             if kernels.factorize(matrix, unit * damping, scale, self.factor):
                 new = np.empty(x.size)
-                promised = kernels.damped_step[None](
-                    x, gradient, self.factor, unit * damping, scale, new
-                )
+                promised = solve(x, gradient, self.factor, unit * damping, scale, new)
                 if not promised > rounding:
                     break
-                lower = objective.value(new)
+                lower = self._system(new)[0] if self.eager else objective.value(new)
                 if lower < point.value:
                     ratio = min((point.value - lower) / promised, 1.0)
                     damping *= max(self.fastest_fall, 1 - (2 * ratio - 1) ** 3)
-                    self.damping = max(damping, self._least_damping())
+                    self.damping = max(damping, self.least_damping)
                     if self.corrections:
                         return self._correct(Point(x, value, gradient), new, self.corrections)
                     return Point(new, lower, None)
@@ -93,11 +94,13 @@ class _Damped(Stepper):
         """A step that damping alone has collapsed is no sign of convergence."""
         collapsed = self.damping * (RESTRAINT if self.objective.mixed_units else 1) >= 1
         if collapsed:
-            self.damping = self._least_damping()
+            self.damping = self.least_damping
         return collapsed
 
-    def _least_damping(self) -> float:
-        return self.objective.epsilon / RESTRAINT
+    def _system(self, x: Vector) -> tuple[float, Vector, Matrix]:
+        if x is not self.system_at:
+            self.system, self.system_at = self.objective.gauss_newton(x), x
+        return self.system
 
     def _scale(self, matrix: Matrix, x: Vector) -> tuple[float, Vector]:
         """D, as a number times a vector.
@@ -106,7 +109,7 @@ class _Damped(Stepper):
         their relative change, held to between 1 and `RESTRAINT` times their column's size.
         """
         if not self.objective.mixed_units:
-            return float(matrix.trace()) / x.size, self.ones
+            return sum(matrix.diagonal().tolist()) / x.size, self.ones
         columns, squares = matrix.diagonal(), x * x
         relative = (columns * squares).max() / squares
         scale = np.fmin(np.fmax(relative, columns), RESTRAINT * columns)

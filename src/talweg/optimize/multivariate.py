@@ -170,7 +170,11 @@ def _as_objective(fun: Function, x: Vector, jac: Derivative, args: Any) -> Objec
 def _reporter(callback: Callable[..., object] | None) -> Callable[[Run], object] | None:
     if callback is None:
         return None
-    if "intermediate_result" not in inspect.signature(callback).parameters:
+    try:
+        wants_result = "intermediate_result" in inspect.signature(callback).parameters
+    except ValueError:  # some built-in functions have no signature
+        wants_result = False
+    if not wants_result:
         return lambda run: callback(run.point.x.copy())
     return lambda run: callback(
         intermediate_result=OptimizeResult(

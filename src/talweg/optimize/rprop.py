@@ -19,7 +19,7 @@ class Rprop(Method):
     and is halved when it flips. If the value also rose, that weight's last step is undone.
     """
 
-    first_step: float = 0.1
+    first_step: float = 0.01
     largest_step: float = 50.0
 
     name = "rprop"
