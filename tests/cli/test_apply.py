@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,16 @@ def test_evaluate_agrees_with_the_predictions(talweg):
     assert errors["rmse"] ** 2 == pytest.approx(
         np.average(residuals[1:] ** 2, weights=beam["w"][1:])
     )
+
+
+def test_export(talweg):
+    talweg("export m.talweg -o beam_model.py")
+    talweg("export m.talweg -o beam.c --prefix beam")
+    rows = pl.read_csv("beam.csv").drop("deflection").rows()
+    exported = runpy.run_path("beam_model.py")["predict"](rows)
+    expected = read(talweg("predict m.talweg beam.csv").out)[:, 0]
+    np.testing.assert_allclose(np.ravel(exported), expected, atol=1e-3)
+    assert "void beam_predict(" in Path("beam.c").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

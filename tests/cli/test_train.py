@@ -27,9 +27,11 @@ def test_fit_says_what_it_read_and_how_well_it_did(talweg):
 
 
 def test_json_is_alone_on_stdout(talweg):
-    outcome = talweg("fit beam.csv -t deflection --effort quick --json -o j.talweg")
+    outcome = talweg("fit beam.csv -t deflection --effort quick --json -o j.talweg --report r.html")
     document = json.loads(outcome.out)
     assert document["held_out"]["r2"] > 0.98
+    assert document["linear"]["r2"] < 0.9
+    assert "beam.csv" in Path("r.html").read_text("utf-8")
     assert document["model"] == "j.talweg"
     assert "Held-out error" in outcome.err
 
@@ -67,6 +69,7 @@ def test_options_reach_training(talweg, monkeypatch):
         (f"{FIT} -o .", "it is a folder"),
         (f"{FIT} -o ./beam.csv", "would replace an input"),
         (f"{FIT} -o link", "would replace an input"),
+        (f"{FIT} -o out --report out", "would replace another output"),
         (f"{FIT} --solver newton", "'newton'"),
         (f"{FIT} --encoding klingon", "'klingon' is no encoding"),
         (f"{FIT} --skip-rows x", "--skip-rows"),
@@ -123,20 +126,46 @@ def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_model(talweg):
 
 def test_sweep(talweg):
     line = "sweep beam.csv -t deflection --hidden 1,5-6 --restarts 2 --max-iter 30 -o s.talweg"
-    sizes = json.loads(talweg(f"{line} --json").out)["sizes"]
+    sizes = json.loads(talweg(f"{line} --json --plot s.png").out)["sizes"]
     assert [row["hidden"] for row in sizes] == [[1], [5], [6]]
+    assert Path("s.png").read_bytes().startswith(b"\x89PNG")
     best = min(sizes, key=lambda row: row["best"])
     assert best["best"] < sizes[0]["best"]
     assert list(load("s.talweg").members[0].architecture.hidden) == best["hidden"]
 
 
 def test_compare(talweg):
-    outcome = talweg("compare beam.csv -t deflection --hidden 3 --max-iter 3 --json")
+    outcome = talweg("compare beam.csv -t deflection --hidden 3 --max-iter 3 --json --plot c.svg")
     solvers = json.loads(outcome.out)["solvers"]
     assert list(solvers) == list(METHODS)
     starts = [solver["history"]["value"][0] for solver in solvers.values()]
     assert starts == pytest.approx([starts[0]] * len(starts), rel=1e-4)
     assert "held-out RMSE" in outcome.err
+    assert "lbfgs" in Path("c.svg").read_text("utf-8")
+
+
+def test_fit_on_a_cluster_reads_what_one_machine_reads(talweg):
+    distributed = pytest.importorskip("distributed")
+    beam = pl.read_csv("beam.csv").with_columns(
+        pl.when(pl.col("load") > 300).then("deflection"),
+        code=pl.col("load") % 2,
+        tall=pl.when(pl.col("width") > 35).then(pl.col("height") > 70),
+    )
+    beam.write_parquet("parts", partition_by="material")
+    beam.drop("material").clear().write_parquet("parts/material=steel/empty.parquet")
+    line = f"fit parts -t deflection --categorical code --weight width {CHEAP} --json"
+    settings = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+        remote = talweg(f"{line} -o remote.talweg --scheduler {cluster.scheduler_address}")
+    remote, local = json.loads(remote.out), json.loads(talweg(line).out)
+    assert load("remote.talweg").columns == load("parts.talweg").columns
+    assert remote["rows"] == local["rows"] == beam["deflection"].count()
+    assert remote["training"]["r2"] > 0.9
 
 
 def test_help_imports_nothing_heavy():

@@ -173,6 +173,11 @@ def test_dates(read, form, clock):
     ]
 
 
+def test_many_dotted_dates_are_not_numbers(read):
+    table = read("t,y\n" + "".join(f"{day:02}.01.2024,{day % 3}\n" for day in range(1, 31)))
+    assert table["t"].dt.day().to_list() == list(range(1, 31))
+
+
 def test_time_zones_become_utc(read):
     table = read(
         "t,y\n2024-01-01T12:00:00.5+02:00,1\n2024-01-01T12:00Z,2\n2024-01-01 09:00-0330,3\n"

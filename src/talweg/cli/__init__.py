@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import typer
 
 from talweg import __version__
-from talweg.cli import apply, train
+from talweg.cli.apply import evaluate, export, predict
 from talweg.cli.display import say
 from talweg.cli.parameters import with_groups
+from talweg.cli.train import compare, fit, gallery, sweep
 
 app = typer.Typer(
     help="Train neural networks on tables, with no learning rate to pick.",
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (train.fit, apply.predict, apply.evaluate, train.sweep, train.compare):
+for command in (fit, predict, evaluate, export, sweep, compare, gallery):
     app.command()(with_groups(command))
 
 

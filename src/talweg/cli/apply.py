@@ -84,6 +84,22 @@ def evaluate(
         display.say_json(errors | {"outside_range": tally.outside, "notes": notes})
 
 
+def export(
+    model_file: ModelFile,
+    output: Annotated[
+        Path, option("FILE", "A name that ends in .onnx, .c or .py.", "--output", "-o")
+    ],
+    prefix: Annotated[str, option("NAME", "What the names in C start with.")] = "talweg",
+) -> None:
+    """Write a model as one standalone ONNX, C or Python file."""
+    from talweg.export import export
+    from talweg.model.file import load
+
+    outputs.check_outputs([output], [model_file])
+    export(load(model_file), output, prefix)
+    say(f"Wrote {output}")
+
+
 class _Tally:
     """Counts the rows that ask the model about what it has not seen."""
 

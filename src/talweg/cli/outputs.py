@@ -28,6 +28,11 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path] = ()) -
         taken.append(path)
 
 
+def check_picture(path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"cannot draw to {path}: end the name in .png, .svg or .pdf")
+
+
 def _is_part_of(path: Path, other: Path) -> bool:
     if other.is_dir():
         from talweg.tables.parquet import SUFFIXES

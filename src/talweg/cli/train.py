@@ -1,8 +1,8 @@
-"""The commands that train: fit, sweep and compare."""
+"""The commands that train: fit, sweep, compare and gallery."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,6 +11,7 @@ from typer import BadParameter
 from talweg.cli import display, outputs
 from talweg.cli.display import count, say
 from talweg.cli.parameters import ColumnRoles, Data, Json, Reading, Training, option, whole_numbers
+from talweg.extras import require
 from talweg.tables.options import ReadOptions, Roles
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ Effort = Annotated[
 Solver = Annotated[str, option("NAME", "Such as lm, lbfgs, scg or adam.")]
 Layers = Annotated[str | None, option("N,N", "The units in each hidden layer.")]
 Output = Annotated[Path | None, option("MODEL", "Where to save the model.", "--output", "-o")]
+Plot = Annotated[Path | None, option("FILE.png", "Draw the results; also .svg or .pdf.")]
 
 
 def fit(
@@ -30,11 +32,13 @@ def fit(
     roles: ColumnRoles,
     *,
     output: Output = None,
+    report: Annotated[Path | None, option("FILE.html", "Write a page to judge the fit by.")] = None,
     as_json: Json = False,
     effort: Effort = "standard",
     solver: Solver = "auto",
     hidden: Layers = None,
     restarts: Annotated[int | None, option("N", "Keep the best of N starts.", min=1)] = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Train on this Dask cluster.")] = None,
     training: Training,
     reading: Reading,
 ) -> None:
@@ -42,18 +46,33 @@ def fit(
     from talweg.training import fitting
 
     path = output or Path(f"{data.resolve().stem}.talweg")
-    outputs.check_outputs([path], [data])
-    dataset = _read(data, roles, reading, as_json)
-    if output is None:
-        outputs.check_same_targets(path, dataset.y.columns)
+    outputs.check_outputs([path, report], [data])
     options = fitting.Options(
-        dataset.task, _layers(hidden), solver=solver, effort=effort, restarts=restarts, **training
+        hidden_layer_sizes=_layers(hidden),
+        solver=solver,
+        effort=effort,
+        restarts=restarts,
+        **training,
     )
-    with _training(path) as progress:
-        result = fitting.fit(dataset.X, dataset.y, options, progress=progress, **dataset.rows)
-    _conclude(result.model, path, as_json)
+    with _connected(scheduler):
+        dataset = _read(data, roles, reading, as_json, on_cluster=scheduler is not None)
+        if output is None:
+            outputs.check_same_targets(path, dataset.y.columns)
+        options = replace(options, task=dataset.task)
+        with _training(path) as progress:
+            result = fitting.fit(dataset.X, dataset.y, options, progress=progress, **dataset.rows)
+        _conclude(result.model, path, as_json)
+        if report or as_json:
+            from talweg.report.findings import judge
+
+            findings = judge(result)
+    if report:
+        from talweg.report.page import write_report
+
+        write_report(findings, report, data.resolve().name)
+        say(f"Wrote {report}", err=as_json)
     if as_json:
-        display.say_json(_document(dataset, result.model, path))
+        display.say_json(_document(dataset, path) | findings)
 
 
 def sweep(
@@ -64,6 +83,7 @@ def sweep(
     restarts: Annotated[int, option("N", "Random starts for each size.", min=1)] = 10,
     solver: Solver = "auto",
     output: Output = None,
+    plot: Plot = None,
     as_json: Json = False,
     training: Training,
     reading: Reading,
@@ -73,7 +93,8 @@ def sweep(
     from talweg.training.sweep import sweep
 
     sizes = whole_numbers(hidden, "--hidden")
-    outputs.check_outputs([output], [data])
+    outputs.check_picture(plot)
+    outputs.check_outputs([output, plot], [data])
     dataset = _read(data, roles, reading, as_json)
     options = Options(dataset.task, solver=solver, restarts=restarts, **training)
     with _training(output or Path(f"{data.resolve().stem}.talweg")) as progress:
@@ -87,8 +108,15 @@ def sweep(
     header = "hidden units", "best", "median", "worst", "best on training rows"
     say("", title, *display.table(header, rows), err=as_json)
     _conclude(result.model, output, as_json)
+    if plot:
+        from talweg.report import canvas, plots
+
+        with canvas.saving(plot) as figure:
+            plots.plot_sweep(result, figure.subplots())
     if as_json:
-        display.say_json(_document(dataset, result.model, output) | {"sizes": result.table()})
+        display.say_json(
+            _document(dataset, output) | result.model.summary | {"sizes": result.table()}
+        )
 
 
 def compare(
@@ -97,6 +125,7 @@ def compare(
     *,
     solver: Annotated[list[str] | None, option("NAME,NAME", "Only these solvers.")] = None,
     hidden: Layers = "10",
+    plot: Plot = None,
     as_json: Json = False,
     training: Training,
     reading: Reading,
@@ -107,6 +136,8 @@ def compare(
     from talweg.training.options import Options
 
     names = [resolve(name).name for each in solver or METHODS for name in each.split(",")]
+    outputs.check_picture(plot)
+    outputs.check_outputs([plot], [data])
     dataset = _read(data, roles, reading, as_json)
     options = Options(dataset.task, _layers(hidden), **training)
     with display.progress_bar("Training") as progress:
@@ -126,9 +157,26 @@ def compare(
     held_out = f"held-out {_error_name(dataset)}"
     header = "solver", held_out, "training loss", "steps", "values", "gradients", "seconds"
     say("", *display.table(header, rows), err=as_json)
+    if plot:
+        from talweg.report import canvas, plots
+
+        with canvas.saving(plot, (16, 5)) as figure:
+            for by, ax in zip(("steps", "cost", "seconds"), figure.subplots(1, 3), strict=True):
+                plots.plot_comparison(results, by, ax)
     if as_json:
         solvers = {n: r._asdict() | {"history": asdict(r.history)} for n, r in results.items()}
         display.say_json({"solvers": solvers})
+
+
+def gallery(
+    output: Annotated[Path, option("FOLDER", "Where to draw.", "--output", "-o")] = Path("gallery"),
+) -> None:
+    """Draw the classical methods at work, from real runs."""
+    from talweg.report.gallery import write_gallery
+
+    with display.progress_bar("Drawing") as progress:
+        paths = write_gallery(output, progress)
+    say(*(f"Wrote {path}" for path in paths))
 
 
 def _layers(hidden: str | None) -> list[int] | None:
@@ -143,11 +191,25 @@ def _error_name(dataset: "Dataset") -> str:
     return "log-loss" if dataset.task == "classification" else "RMSE"
 
 
-def _read(data: Path, roles: Roles, reading: ReadOptions, as_json: bool) -> "Dataset":
-    from talweg.tables.roles import read_dataset
+def _connected(scheduler: str | None) -> AbstractContextManager[Any]:
+    if scheduler is None:
+        return nullcontext()
+    require("distributed", "dask")
+    from distributed import Client
 
-    dataset = read_dataset(data, roles, reading)
-    size = f"{count(dataset.X.height, 'row')} and {count(dataset.X.width, 'input')}:"
+    return Client(scheduler)
+
+
+def _read(
+    data: Path, roles: Roles, reading: ReadOptions, as_json: bool, on_cluster: bool = False
+) -> "Dataset":
+    if on_cluster:
+        from talweg.tables.cluster import read_on_cluster as read
+    else:
+        from talweg.tables.roles import read_dataset as read  # type: ignore[assignment]
+
+    dataset = read(data, roles, reading)
+    size = f"{count(len(dataset.y), 'row')} and {count(len(dataset.X.columns), 'input')}:"
     say(size, *display.dataset_lines(dataset), err=as_json)
     return dataset
 
@@ -183,6 +245,6 @@ def _conclude(model: "Model", path: Path | None, as_json: bool) -> None:
     say(*lines, *(["", f"Saved {path}"] if path else []), err=as_json)
 
 
-def _document(dataset: "Dataset", model: "Model", path: Path | None) -> dict[str, Any]:
-    read = {"columns": list(map(asdict, dataset.columns)), "notes": dataset.notes}
-    return {"model": path and str(path), "targets": model.targets} | read | model.summary
+def _document(dataset: "Dataset", path: Path | None) -> dict[str, Any]:
+    columns = list(map(asdict, dataset.columns))
+    return {"model": path and str(path), "columns": columns, "notes": dataset.notes}

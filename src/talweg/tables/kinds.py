@@ -44,12 +44,12 @@ def kind_of(cells: pl.Series, missing: tuple[str, ...] = ()) -> Kind:
     def mostly(fits: pl.Series) -> bool:
         return 2 * counts.filter(fits).sum() > sample.len() or 2 * fits.sum() > levels.len()
 
+    if mostly(dates.look_like_dates(levels)):
+        return "date"
     numeric = numbers.look_numeric(levels)
     if levels.len() > _MANY_LEVELS:
         numeric |= levels.str.contains(_MEASUREMENT)
-    if mostly(numeric):
-        return "number"
-    return "date" if mostly(dates.look_like_dates(levels)) else "text"
+    return "number" if mostly(numeric) else "text"
 
 
 def cast(values: pl.Series, kind: Kind) -> pl.Series | None:

@@ -27,8 +27,10 @@ class Understood:
 
 @dataclass(frozen=True)
 class Dataset:
-    X: pl.DataFrame
-    y: pl.DataFrame  # numbers, or one column of class labels as the file writes them
+    """`X` and `y` are Polars data frames, or Dask's on a cluster."""
+
+    X: Any
+    y: Any  # numbers, or one column of class labels as the file writes them
     task: Task
     task_reason: str
     rows: dict[str, Any]  # any of sample_weight, groups and time, as training takes them
@@ -41,8 +43,9 @@ def read_dataset(path: Path, roles: Roles, options: ReadOptions | None = None) -
         return to_dataset(open_table(path, roles.named(), options), roles)
 
 
-def to_dataset(table: Table, roles: Roles) -> Dataset:
-    return _Reader(table, _resolve(table, roles)).dataset()
+def to_dataset(table: Table, roles: Roles, is_sample: bool = False) -> Dataset:
+    """A sample cannot show that a column is constant or empty, so it keeps such columns."""
+    return _Reader(table, _resolve(table, roles), is_sample).dataset()
 
 
 def drop_unlabelled(rows: pl.DataFrame, targets: list[str], notes: list[str]) -> pl.DataFrame:
@@ -83,8 +86,8 @@ def _resolve(table: Table, roles: Roles) -> Roles:
 
 
 class _Reader:
-    def __init__(self, table: Table, roles: Roles) -> None:
-        self.table, self.roles = table, roles
+    def __init__(self, table: Table, roles: Roles, is_sample: bool) -> None:
+        self.table, self.roles, self.is_sample = table, roles, is_sample
         self.helpers = {roles.weight: "weight", roles.group: "group", roles.time: "time order"}
         wanted = [n for n in table.columns if n not in roles.ignore or n in self.helpers]
         self.labels = {*roles.categorical, *filter(None, [roles.group])}
@@ -138,10 +141,9 @@ class _Reader:
             ):
                 continue
             values = self.column(name, "input")
-            if values.null_count() == values.len():
-                self.understood[name] = Understood(name, "left out: empty")
-            elif not values.has_nulls() and (values == values[0]).all():
-                self.understood[name] = Understood(name, "left out: constant")
+            if not self.is_sample and values.eq_missing(values[0]).all():
+                why = "empty" if values.has_nulls() else "constant"
+                self.understood[name] = Understood(name, f"left out: {why}")
             elif not asked_for and self.cells.width > 3 and hints.is_identifier(values):
                 self.understood[name] = Understood(name, "left out: identifier")
                 self.notes.append(f"{name!r} is left out as an identifier; --use keeps it.")

@@ -43,8 +43,8 @@ def open_table(
 
 def _source(path: Path, expected: Collection[str], options: ReadOptions) -> Source:
     path.stat()
-    if path.is_dir() or path.suffix.lower() in parquet.SUFFIXES:
-        return parquet.Parquet(path)
+    if parquet.is_parquet(path):
+        return parquet.Parquet({file: parquet.scan(file, path) for file in parquet.files_in(path)})
     if not path.is_file():
         raise ValueError("a pipe cannot be read twice; save the table to a file")
     if path.suffix.lower() in _WORKBOOKS:
