@@ -85,6 +85,14 @@ def test_without_a_header(read, name):
     assert table.rows() == EXPECTED.rows()
 
 
+def test_comments_above_a_table_without_a_header(read):
+    assert read("# run 7\n# in May or June\n1 2.5\n3 4\n5 6\n", target="2").height == 3
+
+
+def test_names_are_not_patterns(read):
+    assert read("^x$,*,y\n1,2,3\n4,5,6\n").rows() == [(1, 2, 3), (4, 5, 6)]
+
+
 def test_numbers_as_names(read):
     assert read("400,410,y\n1,2,3\n4,5,6\n").columns == ["400", "410", "y"]
     assert read("0,1,2\n1.5,2,3\n4,5,6\n", target="2").height == 2

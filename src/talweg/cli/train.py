@@ -206,7 +206,7 @@ def _read(
     if on_cluster:
         from talweg.tables.cluster import read_on_cluster as read
     else:
-        from talweg.tables.roles import read_dataset as read  # type: ignore[assignment]
+        from talweg.tables.roles import read_dataset as read
 
     dataset = read(data, roles, reading)
     size = f"{count(len(dataset.y), 'row')} and {count(len(dataset.X.columns), 'input')}:"

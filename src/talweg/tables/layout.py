@@ -4,6 +4,7 @@ import re
 import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from talweg.tables import names
 from talweg.tables.numbers import is_number
@@ -85,12 +86,14 @@ def _first_full_row(rows: Sequence[Row]) -> Row:
     usual = statistics.median_high(map(_filled, rows))
     width = statistics.mode(len(cells) for _, cells in reversed(rows))
 
+    comments = list(takewhile(lambda row: row[1][0].startswith("#"), rows))
+
     def is_title(row: Row) -> bool:
         cells = [cell for cell in row[1] if cell]
         if _is_value(cells[0]):
             return False
-        is_comment = cells[0].startswith("#") and not 0 <= len(row[1]) - width <= 1
-        return is_comment or len(cells) <= usual / 2
+        may_name = [row] == comments[-1:] and 0 <= len(row[1]) - width <= 1
+        return (row in comments and not may_name) or len(cells) <= usual / 2
 
     return next((row for row in rows if not is_title(row)), rows[0])
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 _LISTED = 12
+_POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # names that it would take to select other columns
 
 
 def key(name: str) -> str:
@@ -25,6 +26,7 @@ def is_unnamed(name: str) -> bool:
 def from_header(cells: Sequence[str]) -> list[str]:
     """A name for each cell. Twins are both renamed, so that neither passes for the other."""
     names = [" ".join(cell.split()) or unnamed(i) for i, cell in enumerate(cells, 1)]
+    names = [f"({name})" if _POLARS_PATTERN.fullmatch(name) else name for name in names]
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names, 1)]
 

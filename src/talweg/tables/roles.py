@@ -44,7 +44,7 @@ def read_dataset(path: Path, roles: Roles, options: ReadOptions | None = None) -
 
 
 def to_dataset(table: Table, roles: Roles, is_sample: bool = False) -> Dataset:
-    """A sample cannot show that a column is constant or empty, so it keeps such columns."""
+    """A sample cannot show that a column is constant, or which spelling is rare: both stay."""
     return _Reader(table, _resolve(table, roles), is_sample).dataset()
 
 
@@ -168,7 +168,8 @@ class _Reader:
     def column(self, name: str, role: str, kind: Kind | None = None) -> pl.Series:
         kind = kind or ("text" if name in self.labels else self.table.kind(self.cells, name))
         values = self.table.convert(self.cells, name, kind)
-        if kind == "text" and role != "group" and (usual := words.variant_spellings(values)):
+        respell = kind == "text" and role != "group" and not self.is_sample
+        if respell and (usual := words.variant_spellings(values)):
             values = values.replace(usual)
             rare, common = next(iter(usual.items()))
             others = f", and {len(usual) - 1} more likewise" if len(usual) > 1 else ""
