@@ -140,32 +140,30 @@ def load_examples(block: Block, shard: Any, index: Pointer, count: int) -> int:
 
 
 @helper
+def forward_layer(
+    block: Block, layer: int, weights: Pointer, below: int, n: int, keep_slopes: bool
+) -> tuple[Pointer, int]:
+    """Compute the layer above the one at `below`. Returns the next weights, and its own place."""
+    inputs, units = block.sizes[layer] + 1, block.sizes[layer + 1]
+    above = below + inputs * LINE
+    multiply(
+        block.values + above, LINE, weights, 1, units, block.values + below, LINE, units, n, inputs
+    )
+    if layer + 1 < block.depth:
+        for line in range(above, above + units * LINE, LINE):
+            for i in range(line, line + n, LANES):
+                value, slope, _ = activate(block.activation, load(block.values + i))
+                store(block.values + i, value)
+                if keep_slopes:
+                    store(block.slopes + i, slope)
+    return weights + inputs * units, above
+
+
+@inlined
 def forward(block: Block, n: int, keep_slopes: bool) -> None:
     weights, below = block.weights, 0
     for layer in range(block.depth):
-        inputs, units = block.sizes[layer] + 1, block.sizes[layer + 1]
-        above = below + inputs * LINE
-        multiply(
-            block.values + above,
-            LINE,
-            weights,
-            1,
-            units,
-            block.values + below,
-            LINE,
-            units,
-            n,
-            inputs,
-        )
-        if layer + 1 < block.depth:
-            for line in range(above, above + units * LINE, LINE):
-                for i in range(line, line + n, LANES):
-                    value, slope, _ = activate(block.activation, load(block.values + i))
-                    store(block.values + i, value)
-                    if keep_slopes:
-                        store(block.slopes + i, slope)
-        weights += inputs * units
-        below = above
+        weights, below = forward_layer(block, layer, weights, below, n, keep_slopes)
 
 
 @helper

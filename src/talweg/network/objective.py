@@ -10,6 +10,7 @@ from talweg.compiled.threads import CORES, parallel_map, raise_if_cancelled
 from talweg.network import hessian, sums
 from talweg.network.architecture import Architecture
 from talweg.network.block import LINE, ROWS, plane_size
+from talweg.network.noise import Noise, normal_numbers
 from talweg.network.rows import LocalRows, Rows, Shard, add
 from talweg.optimize.objective import Batches, Indices, Matrix, Objective, Vector
 
@@ -23,7 +24,7 @@ _NO_GRADIENT, _NO_MATRIX = np.empty(0), np.empty((0, 0))
 class NetworkObjective(Objective):
     """(Σ weight × loss + ½ Σ alpha × w²) / Σ weight, over the rows, with no decay on biases.
 
-    `alpha` is one number, or one for each weight and bias.
+    `alpha` is one number, or one for each weight and bias. `noise` affects mini-batches only.
     """
 
     def __init__(
@@ -33,7 +34,9 @@ class NetworkObjective(Objective):
         alpha: float | Vector = 0.0,
         dtype: DTypeLike = np.float32,
         n_jobs: int | None = None,
+        noise: Noise | None = None,
     ) -> None:
+        self.noise, self._calls = noise, 0
         self.architecture, self.rows, self.n_jobs = architecture, rows, n_jobs
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.epsilon = float(np.finfo(self.dtype.type).eps)
@@ -78,14 +81,15 @@ class NetworkObjective(Objective):
             self.total_weight / self.n_terms,
         )
         steps = max(1, int(LONGEST_CALL / (3 * net.row_cost * (size + ROWS))))
-        summed = 0.0
+        noise, summed = self.noise or Noise(np.zeros(net.sizes[0]), 0.0), 0.0
         for first in range(0, len(rates), steps):
             raise_if_cancelled()
             index = shard.index[terms[first * size : (first + steps) * size]]
             problem = x, net.plan, net.features, net.margin, *shard.arrays, index
-            summed += run(
-                *problem, *buffers, decay, mean_weight, size, rates[first : first + steps], state
-            )
+            stepping = decay, mean_weight, size, rates[first : first + steps], state
+            self._calls += 1
+            seed = hash((self._calls, *index[:4].tolist())) % 2**31
+            summed += run(*problem, *buffers, *stepping, *noise, normal_numbers(self.dtype), seed)
         self.n_values += len(terms) / self.n_terms
         self.n_gradients += len(terms) / self.n_terms
         return summed / (mean_weight * len(terms))

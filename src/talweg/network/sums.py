@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from talweg.compiled.jit import helper, inlined, kernel
+from talweg.compiled.jit import helper, kernel
 from talweg.compiled.products import add_dots
 from talweg.compiled.simd import LANES, Pointer, load, pointer, store
 from talweg.network.block import (
@@ -16,20 +16,8 @@ from talweg.network.block import (
     open_block,
 )
 from talweg.network.losses import score, seed_curvature
+from talweg.network.noise import noisy_forward
 from talweg.optimize.minibatch.rules import apply_rule
-
-
-@inlined
-def _add_block(
-    block: Block, margin: float, shard: Any, index: Pointer, count: int, gradient: Any
-) -> tuple[float, int]:
-    n = load_examples(block, shard, index, min(count, ROWS))
-    forward(block, n, len(gradient) > 0)
-    value = score(block, n, margin)
-    if len(gradient):
-        backward(block, n)
-        add_gradient(block, block.values, block.deltas, n, pointer(gradient))
-    return value, n
 
 
 @helper
@@ -77,10 +65,12 @@ def add_sums(
     shard = table, targets, row_weights
     summed = 0.0
     for first in range(0, len(index), ROWS):
-        value, n = _add_block(
-            block, margin, shard, pointer(index) + first, len(index) - first, gradient
-        )
-        summed += value
+        n = load_examples(block, shard, pointer(index) + first, min(len(index) - first, ROWS))
+        forward(block, n, len(gradient) > 0)
+        summed += score(block, n, margin)
+        if len(gradient):
+            backward(block, n)
+            add_gradient(block, block.values, block.deltas, n, pointer(gradient))
         if len(matrix):
             _add_gauss_newton(block, n, pointer(matrix))
     for i in range(len(matrix)):
@@ -106,6 +96,10 @@ def run_batches(
     size: int,
     rates: Any,
     state: Any,
+    input_noise: Any,
+    hidden_noise: float,
+    normals: Any,
+    seed: int,
 ) -> float:
     """Take a step of the rule of `state` on each batch of `size` rows; return the summed loss."""
     block = open_block(weights, plan, features, scratch)
@@ -116,9 +110,13 @@ def run_batches(
         for i in range(len(gradient)):
             gradient[i] = 0
         for first in range(start, end, ROWS):
-            summed += _add_block(
-                block, margin, shard, pointer(index) + first, end - first, gradient
-            )[0]
+            n = load_examples(block, shard, pointer(index) + first, min(end - first, ROWS))
+            seed = noisy_forward(
+                block, n, pointer(input_noise), hidden_noise, pointer(normals), seed
+            )
+            summed += score(block, n, margin)
+            backward(block, n)
+            add_gradient(block, block.values, block.deltas, n, pointer(gradient))
         share = gradient.dtype.type(1 / (mean_weight * (end - start)))
         for i in range(len(gradient)):
             gradient[i] = gradient[i] * share + decay[i] * weights[i]

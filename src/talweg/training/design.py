@@ -8,6 +8,7 @@ import numpy as np
 from talweg.limits import check_limit, check_memory
 from talweg.model.member import Member
 from talweg.network.architecture import Architecture
+from talweg.network.noise import Noise
 from talweg.network.rows import Shard
 from talweg.optimize.method import Method
 from talweg.optimize.objective import Matrix
@@ -27,6 +28,7 @@ class Design:
     stopping: Stopping
     alpha: float | str = 0.0
     log: bool = False
+    noise: Noise | None = None
     encoding: str = "standardized"  # in words
 
     def member(self, weights: Any) -> Member:

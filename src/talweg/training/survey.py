@@ -136,6 +136,8 @@ class Survey:
 
     def classes(self) -> NDArray[Any]:
         check_limit("classes", len(self.labels))
+        if not self.labels.total():
+            raise ValueError("Every row's weight is zero.")
         if sum(weight > 0 for weight in self.labels.values()) < 2:
             raise ValueError("y has only one class; a classifier needs at least two classes.")
         if len(self.labels) > max(FEW_LEVELS, self.n_rows / 2):

@@ -57,7 +57,9 @@ class Trainee:
         design, options = self.design, self.options
         if not options.classify:
             rows = rows.map(scale_targets, design.scaling, design.log)
-        return NetworkObjective(design.architecture, rows, alpha, options.dtype, options.n_jobs)
+        return NetworkObjective(
+            design.architecture, rows, alpha, options.dtype, options.n_jobs, design.noise
+        )
 
     def train(self) -> "Trainee":
         run = self.run

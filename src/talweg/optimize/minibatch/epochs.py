@@ -55,6 +55,10 @@ class MiniBatchMethod(Method):
         """For rules that normalize the gradient, the rate is a distance in weight space."""
         return 0.01
 
+    def report(self, state: Any, iterate: Any) -> Any:
+        """The point that an iteration ends with."""
+        return iterate
+
     def stepper(self, objective: Any, max_iter: int, rng: np.random.Generator | None) -> Stepper:
         return _Epochs(objective, self, max_iter, rng or np.random.default_rng(0))
 
@@ -72,7 +76,7 @@ class _Epochs(Stepper):
         sixteenth = n_terms // 16
         default = min(sixteenth - sixteenth % 16, 256) or sixteenth or 1
         self.size = int(min(self.method.batch_size or default, n_terms))
-        self.unused = np.empty(0, np.int64)
+        self.unused, self.iterate = np.empty(0, np.int64), x.astype(self.objective.dtype)
         self.rate = self.rate or self.method.default_rate(self.objective, x, self.size)
         return Point(x, self.objective.value(x), None)
 
@@ -80,12 +84,12 @@ class _Epochs(Stepper):
         objective, steps = self.objective, self.method.steps_per_iteration
         if self.state is None:
             self.state = self.method.new_state(objective, len(point.x))
+            self.iterate = point.x.astype(objective.dtype)
         terms = self._next_terms(steps * self.size if steps else objective.n_terms)
         rates = self.rate * self._factors(-(-len(terms) // self.size))
-        weights = point.x.astype(objective.dtype)
-        value = objective.run_batches(weights, self.state, Batches(terms, self.size, rates))
+        value = objective.run_batches(self.iterate, self.state, Batches(terms, self.size, rates))
         self.iteration += 1
-        x = weights.astype(np.float64, copy=False)
+        x = self.method.report(self.state, self.iterate).astype(np.float64)
         return Point(x, value if steps else objective.value(x), None)
 
     def reset(self) -> bool:

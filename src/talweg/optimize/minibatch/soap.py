@@ -1,7 +1,7 @@
 """SOAP (Vyas et al. 2024): Adam in the eigenbases of GGᵀ and GᵀG, for each matrix of weights.
 
-Departures: the bases start as the identity and follow by orthogonal iteration alone, at every
-step at first, and the rate warms up meanwhile.
+Departures: the bases start as the identity and follow by orthogonal iteration alone, more often
+at first, while the rate warms up. The points reported are a running average of the iterates.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,11 @@ from talweg.optimize.minibatch.rules import rule
 from talweg.optimize.objective import MiniBatches
 
 LONGEST_SIDE = 512  # a longer one keeps the identity, since its basis costs the cube of its length
-WARM_UP = 20
+WARM_UP = 20  # steps
+PRODUCT_INTERVAL = 4  # the products change slowly, so they take in every fourth gradient
+PRODUCT_MEMORY = 0.9
+SHIFT = 1e-6  # of the trace: keeps a basis whole where its product is singular
+AVERAGING = 10  # the average remembers about the last tenth of all steps
 
 
 class SOAPState(NamedTuple):
@@ -26,9 +30,9 @@ class SOAPState(NamedTuple):
     shapes: Any
     sides: Any  # for each side of each matrix: its running product, its basis Q, and Qᵀ
     work: Any
+    average: Any
     weight_decay: float
     refresh: int
-    tune: Any
 
 
 class _Side(NamedTuple):
@@ -49,8 +53,7 @@ class SOAP(Adam):
 
     beta_2: float = 0.98
     weight_decay: float = 0.0
-    refresh: int = 20
-    tune: tuple = (2, 0.95, 0.0, 1e-6)
+    refresh: int = 40
 
     name = "soap"
 
@@ -69,10 +72,13 @@ class SOAP(Adam):
             shapes,
             np.zeros(3 * squares.sum() + LANES, objective.dtype),
             np.zeros((3, max(areas.max(), squares.max()) + LANES), objective.dtype),
+            np.zeros(size, objective.dtype),
             float(self.weight_decay),
             int(self.refresh),
-            np.array(self.tune, float),
         )
+
+    def report(self, state: SOAPState, iterate: Any) -> Any:
+        return state.average
 
 
 @inlined
@@ -116,7 +122,7 @@ def _rotate(
 
 
 @helper
-def _renew_basis(side: _Side, moved: Pointer, work: Pointer, shift: float) -> None:
+def _renew_basis(side: _Side, moved: Pointer, work: Pointer) -> None:
     """One step of orthogonal iteration, by Gram-Schmidt applied twice."""
     size, line = side.size, side.line
     trace = 0.0
@@ -127,9 +133,8 @@ def _renew_basis(side: _Side, moved: Pointer, work: Pointer, shift: float) -> No
     multiply(moved, line, side.rows, line, 1, side.product, line, size, line, size)
     for i in range(size):
         row, old = side.rows + i * line, moved + i * line
-        # The shift keeps rows independent where the product is singular.
         for j in range(0, line, LANES):
-            store(row + j, load(old + j) * (1 / trace) + load(row + j) * shift)
+            store(row + j, load(old + j) * (1 / trace) + load(row + j) * SHIFT)
         for _ in range(2):
             for j in range(0, i, LANES):
                 store(work + j, 0.0)
@@ -166,9 +171,9 @@ def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
             for side in (left, right):
                 for i in range(side.size):
                     side.columns[i * side.line + i] = side.rows[i * side.line + i] = 1
-        if step <= WARM_UP or step % int(state.tune[0]) == 0:
+        if step <= WARM_UP or step % PRODUCT_INTERVAL == 0:
             for side in (left, right):
-                _scale(side.product, side.product, side.size * side.line, state.tune[1])
+                _scale(side.product, side.product, side.size * side.line, PRODUCT_MEMORY)
             add_dots(left.product, left.line, matrix, matrix, line, left.size, left.size, line)
             multiply(first, line, matrix, 1, line, matrix, line, right.size, line, m)
             for i in range(0, right.size * line, LANES):
@@ -176,15 +181,18 @@ def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
         if step % state.refresh == 0 or (step < state.refresh and step & (step - 1) == 0):
             mean = pointer(state.adam.mean) + start
             _rotate(mean, mean, first, left, right, m, n, step > 0)
-            _renew_basis(left, first, second, state.tune[3])
-            _renew_basis(right, first, second, state.tune[3])
+            _renew_basis(left, first, second)
+            _renew_basis(right, first, second)
             _rotate(mean, mean, first, left, right, m, n, step < 0)
         _rotate(matrix, matrix, first, left, right, m, n, step < 0)
         normalize(state.adam, start, m * line, matrix)
         _rotate(matrix, matrix, first, left, right, m, n, step > 0)
-        length = real(rate * (64 / m) ** state.tune[2])
+        length = real(rate)
         kept = real(1 - rate * state.weight_decay)
         for i in range(m):
             for j in range(n):
                 weights[i * n + j] = kept * weights[i * n + j] - length * matrix[i * line + j]
         weights, source, sides, start = weights + m * n, source + m * n, right.end, start + m * line
+    share = real(min(1.0, AVERAGING / step))
+    for i in range(len(x)):
+        state.average[i] += share * (x[i] - state.average[i])

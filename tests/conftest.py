@@ -1,0 +1,14 @@
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def noisy(rng):
+    """300 rows of a smooth function of three columns, with noise of 0.1."""
+    X = rng.uniform(-2, 2, (300, 3))
+    return X, np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] / 2 + rng.normal(0, 0.1, 300)

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import talweg
+from talweg import SGD, SOAP, Adam, SumOfTerms
+from talweg.network.architecture import Architecture
+from talweg.network.features import Feature, Shape
+from talweg.network.noise import Noise
+from talweg.network.objective import NetworkObjective
+from talweg.network.rows import LocalRows, Shard
+from talweg.optimize.driver import Run
+from talweg.optimize.minibatch.schedules import SCHEDULES
+from talweg.optimize.stopping import Stopping
+
+
+def least_squares_terms(A, b, **settings):
+    def value_and_grad(x, terms):
+        residuals = A[terms] @ x - b[terms]
+        return residuals @ residuals / (2 * len(terms)), residuals @ A[terms] / len(terms)
+
+    return SumOfTerms(value_and_grad, len(b), **settings)
+
+
+def last_point(objective, method, x0, epochs):
+    run = Run(objective, method, x0, Stopping(epochs, tol=0), rng=np.random.default_rng(0))
+    run.advance()
+    return run.point.x
+
+
+def linear_network(X, y, dtype="float32", **settings):
+    features = np.array([Feature(j, Shape.LINEAR) for j in range(X.shape[1])], float)
+    net = Architecture(features, (), 1, "identity", "squared_error")
+    shard = Shard(X, y[:, None], np.empty(0), np.arange(len(y)))
+    return NetworkObjective(net, LocalRows(shard), dtype=dtype, **settings)
+
+
+@pytest.mark.parametrize("nesterov", [False, True])
+def test_sgd_follows_its_formula(rng, nesterov):
+    A, b = rng.normal(size=(10, 3)), rng.normal(size=10)
+    x, velocity = np.zeros(3), np.zeros(3)
+    for epoch in range(3):
+        for rows in (slice(0, 4), slice(4, 8), slice(8, 10)):
+            descent = 0.1 / (1 + epoch) * (A[rows] @ x - b[rows]) @ A[rows] / len(b[rows])
+            velocity = 0.5 * velocity - descent
+            x = x + (0.5 * velocity - descent if nesterov else velocity)
+    method = SGD(0.1, 0.5, nesterov, batch_size=4, shuffle=False, schedule=lambda e: 1 / (1 + e))
+    assert_allclose(last_point(least_squares_terms(A, b), method, np.zeros(3), 3), x)
+
+
+def test_adam_follows_its_formula(rng):
+    A, b = rng.normal(size=(6, 3)), rng.normal(size=6)
+    x, m, v = np.zeros((3, 3))
+    for t in range(1, 13):
+        g = (A[(t - 1) % 6] @ x - b[(t - 1) % 6]) * A[(t - 1) % 6]
+        m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g**2
+        x = x - 0.05 * m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
+    method = Adam(0.05, batch_size=1, shuffle=False)
+    assert_allclose(last_point(least_squares_terms(A, b), method, np.zeros(3), 2), x)
+
+
+def test_a_compiled_epoch_equals_the_python_loop(rng):
+    X, y = rng.normal(size=(333, 4)), rng.normal(size=333)
+    terms = least_squares_terms(np.c_[X, np.ones(333)], y)
+    for method in SGD(0.05, batch_size=150), Adam(0.05, batch_size=7):
+        expected = last_point(terms, method, np.zeros(5), 3)
+        assert_allclose(
+            last_point(linear_network(X, y), method, np.zeros(5), 3), expected, atol=1e-5
+        )
+
+
+def test_soap_solves_a_rotated_ill_conditioned_problem_that_adam_does_not(rng):
+    rotation = np.linalg.qr(rng.normal(size=(20, 20)))[0]
+    A = rng.normal(size=(640, 20)) * np.geomspace(1, 3e-3, 20) @ rotation
+    solution = rng.normal(size=20) / 2
+    distances = [
+        np.linalg.norm(
+            last_point(least_squares_terms(A, A @ solution), method, np.zeros(20), 60) - solution
+        )
+        for method in (SOAP(0.03, schedule="linear"), Adam(0.03, schedule="linear"))
+    ]
+    assert distances[0] < 0.02 < 0.2 < distances[1]
+
+
+def test_input_noise_acts_as_ridge_regression(rng):
+    X = rng.normal(size=(2000, 2))
+    objective = linear_network(X, X @ [1.0, 1.0], noise=Noise(np.array([1.0, 0.0]), 0.0))
+    x = last_point(objective, SGD(0.05, schedule="linear"), np.zeros(3), 50)
+    assert_allclose(x, [0.5, 1, 0], atol=0.04)
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_every_schedule_starts_at_the_rate_and_converges(rng, schedule):
+    factors = SCHEDULES[schedule](np.linspace(0, 0.99, 50))
+    assert factors[0] == 1 and (np.diff(factors) <= 0).all() and factors[-1] > 0
+    A = rng.normal(size=(50, 3))
+    result = talweg.minimize(
+        least_squares_terms(A, A @ [1, 2, 3]), np.zeros(3), method=SGD(schedule=schedule)
+    )
+    assert_allclose(result.x, [1, 2, 3], atol=1e-3)
+
+
+def test_sgd_leaves_a_point_where_only_the_full_gradient_is_zero():
+    terms = least_squares_terms(np.ones((2, 1)), np.array([-1.0, 1.0]))
+    assert last_point(terms, talweg.GradientDescent(0.1), np.zeros(1), 3) == 0
+    result = talweg.minimize(terms, np.zeros(1), method=SGD(0.1, batch_size=1), max_iter=3)
+    assert result.nit == 3 and min(result.history.value[1:]) > result.history.value[0]
+
+
+def test_mini_batches_need_a_sum_of_terms():
+    with pytest.raises(TypeError, match="SumOfTerms"):
+        talweg.minimize(lambda x: x @ x, np.ones(2), method="adam")
