@@ -17,7 +17,7 @@ def match(tmp_path):
     def match(content, wanted=WANTED, **options):
         (tmp_path / "t.csv").write_text(content)
         batches = MatchedRows(tmp_path / "t.csv", wanted, (), ReadOptions(**options))
-        return pl.concat(rows for rows, _ in batches).rows()
+        return pl.concat(rows for rows, _ in batches.batches(2)).rows()
 
     return match
 

@@ -256,6 +256,12 @@ def test_a_workbook_keeps_every_digit(read, tmp_path):
     )
 
 
+def test_decimal_commas_in_a_workbook_do_not_scale_its_true_numbers(read, tmp_path):
+    path = write_workbook(tmp_path / "t.xlsx", data=[["a", "y"], ["1,5", 1.234], ["2,5", 2.345]])
+    with pytest.raises(ValueError, match="--decimal"):
+        read(path)
+
+
 def test_choosing_a_sheet(read, tmp_path):
     first, second = [["a", "y"], [1, 2], [3, 4]], [["a", "y"], [5, 6], [7, 8], ["?!", 9]]
     path = write_workbook(tmp_path / "t.xlsx", May=first, June=second)

@@ -84,6 +84,10 @@ def test_the_task_follows_the_target(read, name, values, task):
     assert data.y[name].to_list() == (column if task == "classification" else [*map(float, column)])
 
 
+def test_a_dash_among_class_codes_is_a_gap(read):
+    assert read({"y": ["0", "1", "-", "1"] * 50}).y["y"].to_list() == ["0", "1", "1"] * 50
+
+
 def test_spellings_of_one_level_are_merged_aloud(read):
     data = read({"kind": ["Steel", "steel.", *["steel", "oak"] * 99]})
     assert set(data.X["kind"]) == {"steel", "oak"}

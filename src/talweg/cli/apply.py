@@ -37,6 +37,7 @@ def predict(
     from talweg.model.file import load
     from talweg.tables.matching import MatchedRows
     from talweg.tables.predictions import prediction_table
+    from talweg.tables.source import BATCH_CELLS
     from talweg.tables.writing import write_csv
 
     if interval is not None and not 0 < interval < 1:
@@ -47,8 +48,10 @@ def predict(
     model = load(model_file)
     rows, tally = MatchedRows(data, model.columns, keep or (), reading), _Tally(model)
 
+    outputs_per_row = len(model.targets if model.classes is None else model.classes)
+
     def batches() -> Iterator[Any]:
-        for inputs, copied in rows:
+        for inputs, copied in rows.batches(BATCH_CELLS // outputs_per_row + 1):
             yield prediction_table(model, tally.count(inputs), interval, copied)
 
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:

@@ -52,7 +52,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
 def _format(value: Any) -> str:
     if not isinstance(value, float):
         return "" if value is None else str(value)
-    if 0.999 < value < 1:  # how close it comes is the news
+    if 0.999 < value < 1 - 1e-12:  # how close it comes is the news
         return f"{value:.{2 - math.floor(math.log10(1 - value))}f}"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 

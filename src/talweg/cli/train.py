@@ -160,9 +160,9 @@ def compare(
     if plot:
         from talweg.report import canvas, plots
 
-        with canvas.saving(plot, (16, 5)) as figure:
+        with canvas.saving(plot, (13, 4.5)) as figure:
             for by, ax in zip(("steps", "cost", "seconds"), figure.subplots(1, 3), strict=True):
-                plots.plot_comparison(results, by, ax)
+                plots.plot_comparison(results, by, ax).get_legend().set_visible(by == "seconds")
     if as_json:
         solvers = {n: r._asdict() | {"history": asdict(r.history)} for n, r in results.items()}
         display.say_json({"solvers": solvers})

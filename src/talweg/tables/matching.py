@@ -12,6 +12,7 @@ from talweg.tables import names, words
 from talweg.tables.kinds import Kind
 from talweg.tables.options import ReadOptions
 from talweg.tables.roles import drop_unlabelled
+from talweg.tables.source import BATCH_CELLS
 from talweg.tables.table import Table, blaming, open_table
 
 
@@ -33,24 +34,22 @@ class MatchedRows:
             self._copied = list(dict.fromkeys(n for each in copied for n in table.select(each)))
         self.notes = table.notes
 
-    def __iter__(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    def batches(self, most_rows: int = BATCH_CELLS) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        table, found, copied = self._table, self._found, self._copied
         with blaming(self._path):
-            yield from matched_batches(self._table, self._found, self._copied)
+            kinds = {column: _kind(table, column, name) for column, name in found.items()}
+            numeric = {name for c, name in found.items() if kinds[c] == "number"}.difference(copied)
+            for batch in table.cells(numeric):
+                for cells in batch.iter_slices(most_rows):
+                    matched = [self._convert(cells, *pair) for pair in kinds.items()]
+                    yield pl.DataFrame(matched), pl.DataFrame([cells[name] for name in copied])
 
-
-def matched_batches(
-    table: Table, found: dict[Column, str], copied: Sequence[str] = ()
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    kinds = {column: _kind(table, column, name) for column, name in found.items()}
-    numeric = {name for c, name in found.items() if kinds[c] == "number" and name not in copied}
-    for cells in table.cells(numeric):
-        matched = []
-        for column, name in found.items():
-            values = table.convert(cells, name, kinds[column])
-            if column.kind == "text":
-                values = words.match_levels(values, cells[name], column.levels)
-            matched.append(values.alias(column.name))
-        yield pl.DataFrame(matched), pl.DataFrame([cells[name] for name in copied])
+    def _convert(self, cells: pl.DataFrame, column: Column, kind: Kind) -> pl.Series:
+        name = self._found[column]
+        values = self._table.convert(cells, name, kind)
+        if kind == "text":
+            values = words.match_levels(values, cells[name], column.levels)
+        return values.alias(column.name)
 
 
 def _kind(table: Table, column: Column, name: str) -> Kind:
@@ -92,7 +91,7 @@ def read_labelled(path: Path, model: Model, weight: str | None, options: ReadOpt
     targets = [Column(name, "text" if labels else "number", labels) for name in model.targets]
     weights = [Column(weight, "number")] if weight else []
     matched = MatchedRows(path, [*model.columns, *targets, *weights], (), options)
-    rows = pl.concat((batch for batch, _ in matched), how="vertical_relaxed")
+    rows = pl.concat((batch for batch, _ in matched.batches()), how="vertical_relaxed")
     with blaming(path):
         rows = drop_unlabelled(rows, model.targets, matched.notes)
         y = rows[model.targets]

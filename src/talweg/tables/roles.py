@@ -168,6 +168,8 @@ class _Reader:
     def column(self, name: str, role: str, kind: Kind | None = None) -> pl.Series:
         kind = kind or ("text" if name in self.labels else self.table.kind(self.cells, name))
         values = self.table.convert(self.cells, name, kind)
+        if role == "target" and kind == "text" and self.table.kind(self.cells, name) == "number":
+            values = words.trimmed(values, (), is_text=False)  # among codes, "-" is no class
         respell = kind == "text" and role != "group" and not self.is_sample
         if respell and (usual := words.variant_spellings(values)):
             values = values.replace(usual)

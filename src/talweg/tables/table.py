@@ -170,10 +170,13 @@ class Table:
         """The column's own decimal mark, else its neighbours'. 1,234 alone shows neither."""
         if self.options.decimal or not text.str.contains("[.,]").any():
             return self.options.decimal or "point"
-        if decimal := self._shown(text, "number", numbers.decimal_shown) or self._decimal_in_head:
+        if decimal := self._shown(text, "number", numbers.decimal_shown):
             return decimal
-        separator = self._source.separator
-        if separator == "," or (separator not in (";", "\t") and not text.str.contains(",").any()):
+        separator, has_commas = self._source.separator, text.str.contains(",").any()
+        # In a workbook, true numbers come with a point whatever the text beside them has.
+        if (decimal := self._decimal_in_head) and (separator or has_commas or decimal == "point"):
+            return decimal
+        if separator == "," or not (has_commas or decimal or separator in (";", "\t")):
             return "point"
         readings = numbers.parse(text, "point"), numbers.parse(text, "comma")
         self._refuse_doubt(text, rows, readings, "--decimal point or --decimal comma")
