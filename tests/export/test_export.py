@@ -190,6 +190,13 @@ def test_a_fitted_regressor(check):
     check(fitted.model_, new_rows())
 
 
+def test_a_fitted_regressor_of_numbers_alone(check):
+    X = np.random.default_rng(0).normal(range(9), np.geomspace(0.01, 10, 9), (100, 9))
+    fitted = talweg.MLPRegressor((6,), solver="lbfgs", max_iter=20, random_state=0).fit(X, X[:, 1:])
+    X[::7, 1] = np.nan
+    check(fitted.model_, pd.DataFrame(X))
+
+
 def test_a_fitted_classifier_of_text_alone(check):
     frame = mixed_table(300, 0)[[AWKWARD[1], AWKWARD[5]]]
     y = np.where(frame[AWKWARD[5]] == "oak", 10, -3)
@@ -265,6 +272,10 @@ def test_the_module_takes_any_form_of_table(exported):
     for form in forms:
         assert predict(form) == pytest.approx(model.predict(model.matrix(frame))[:, 0], abs=1e-4)
     assert predict(frame[:0]).shape == (0,)
+
+
+def test_onnx_takes_no_rows(exported, tmp_path):
+    assert run_onnx(exported[0], new_rows()[:0], tmp_path)[0].shape == (0, 1)
 
 
 @pytest.mark.parametrize(

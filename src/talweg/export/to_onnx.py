@@ -1,6 +1,7 @@
 """A model as an ONNX graph.
 
-Features are computed with a line for each, since runtimes broadcast slowly over short rows.
+Features are computed with a line for each, since runtimes gather and broadcast slowly within
+short rows. Long rows whose columns are all read as they are stay rows.
 """
 
 import json
@@ -16,8 +17,10 @@ from talweg.model.columns import UNSEEN, Column
 from talweg.model.member import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
+from talweg.optimize.objective import Vector
 
 OPSET, ML_OPSET = 14, 2  # the oldest with all that is needed, so that most runtimes load the file
+LONG_ROW = 8  # columns, from which a row's overhead is less than that of transposing it
 ACTIVATIONS = {"tanh": "Tanh", "logistic": "Sigmoid", "relu": "Relu"}
 
 
@@ -59,13 +62,20 @@ def to_onnx(model: Model) -> bytes:
     gap = ""  # a tensor of strings has no null
     while any(gap in column.levels for column in text):
         gap += "?"
-    table = _table(graph, bool(numeric), text, gap)
+    groups, terms = to_groups(model), []
+    read = [inputs.column.tolist() for group in groups for inputs in group.inputs]
+    by_row = not text and len(numeric) >= LONG_ROW and read == [list(range(len(numeric)))]
+    table = "X" if by_row else _table(graph, bool(numeric), text, gap)
     lines = np.argsort(np.argsort([c.kind == "text" for c in model.columns], kind="stable"))
-    terms = []
-    for group in to_groups(model):
-        parts = [_features(graph, table, lines, inputs) for inputs in group.inputs]
+    for group in groups:
+        parts = [
+            _features(
+                graph, table if by_row else graph("Gather", table, lines[i.column]), i, by_row
+            )
+            for i in group.inputs
+        ]
         features = graph("Concat", *parts, axis=0) if len(parts) > 1 else parts[0]
-        terms += [_term(graph, features, network) for network in group.networks]
+        terms += [_term(graph, features, network, by_row) for network in group.networks]
     result = terms[0]
     for term in terms[1:]:
         result = graph("Add", result, term)
@@ -85,6 +95,7 @@ def to_onnx(model: Model) -> bytes:
         "targets": model.targets,
     }
     if model.classes is None:
+        result = graph("Reshape", result, np.array([-1, len(model.targets)]))
         outputs = [graph.output("predictions", result, np.float64, len(model.targets))]
     else:
         labels = plain_labels(model.classes)
@@ -123,14 +134,18 @@ def _table(graph: Graph, has_numbers: bool, text: list[Column], gap: str) -> str
     return graph("Concat", *lines, axis=0) if len(lines) > 1 else lines[0]
 
 
-def _features(graph: Graph, table: str, lines: Any, inputs: Inputs) -> str:
-    wanted = lines[inputs.column]
-    x = table if np.array_equal(wanted, range(len(lines))) else graph("Gather", table, wanted)
+def _operand(values: Vector, by_row: bool = True) -> Any:
+    """A number for each column or each line. Runtimes are much quicker if it is one for all."""
+    return values[0] if (values == values[0]).all() else values if by_row else values[:, None]
+
+
+def _features(graph: Graph, x: str, inputs: Inputs, by_row: bool) -> str:
     if inputs.shape == "gap":
         return graph.cast(graph("IsNaN", graph.cast(x, np.float32)), graph.dtype)
-    z, fill = graph("Sub", x, inputs.center[:, None]), inputs.fill[:, None]
-    if (inputs.scale != 1).any():
-        z = graph("Mul", z, inputs.scale[:, None])
+    center, scale, fill = (_operand(v, by_row) for v in (inputs.center, inputs.scale, inputs.fill))
+    z = graph("Sub", x, center)
+    if (scale != 1).any():
+        z = graph("Mul", z, scale)
     if inputs.shape == "wave":
         z, fill = graph("Sub", z, graph("Round", z)), fill - np.rint(fill)
     z = graph.cast(z, graph.dtype)
@@ -151,19 +166,21 @@ def _features(graph: Graph, table: str, lines: Any, inputs: Inputs) -> str:
     return graph("Mul", graph("Sign", z), graph("Log", graph("Add", graph("Abs", z), root)))
 
 
-def _term(graph: Graph, values: str, network: Network) -> str:
+def _term(graph: Graph, values: str, network: Network, by_row: bool) -> str:
     for depth, layer in enumerate(network.layers):
         if depth and network.activation == "silu":
             values = graph("Mul", values, graph("Sigmoid", values))
         elif depth and network.activation != "identity":
             values = graph(ACTIVATIONS[network.activation], values)
-        values = graph("Gemm", values, layer[:-1], layer[-1], transA=int(depth == 0))
+        values = graph("Gemm", values, layer[:-1], layer[-1], transA=int(not (depth or by_row)))
     if network.link in ("logistic", "softmax"):
         values = graph("Sigmoid" if network.link == "logistic" else "Softmax", values)
         values = graph.cast(values, np.float64)
     else:
-        values = graph("Mul", graph.cast(values, np.float64), network.scale)
-        values = graph("Add", values, network.offset)
+        if len(network.scale) == 1:  # or ONNX Runtime would loop over rows of one number
+            values = graph("Reshape", values, np.array([-1]))
+        values = graph("Mul", graph.cast(values, np.float64), _operand(network.scale))
+        values = graph("Add", values, _operand(network.offset))
     if network.link == "exp":
         values = graph("Exp", graph("Clip", values, "", np.float64(LARGEST_LOG)))
     return values if network.share == 1 else graph("Mul", values, np.float64(network.share))

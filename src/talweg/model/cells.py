@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -37,15 +38,35 @@ class Table:
                 self.numbers = self._array
         else:
             self.shape = self._frame.shape
-            if all(isinstance(name, str) for name in self._frame.columns):
-                self.names = list(self._frame.columns)
+            self._labels = self._frame.columns
+            if all(isinstance(name, str) for name in self._labels):
+                self.names = list(self._labels)
         check_limit("rows", self.shape[0])
         check_limit("columns", self.shape[1])
 
-    def cells(self, position: int) -> Cells:
+    def cells(self, position: int, as_text: bool = False) -> Cells:
+        """`as_text` keeps text such as "01" from being read as a number."""
         if self._frame is None:
-            return _array_cells(self._array[:, position])
-        return _series_cells(self._frame.get_column(self._frame.columns[position]))
+            return _array_cells(self._array[:, position], as_text)
+        return _series_cells(self._frame.get_column(self._labels[position]), as_text)
+
+    def numeric_columns(self, positions: Sequence[int]) -> NDArray[Any] | None:
+        """These columns in one piece, often without a copy. None unless all hold plain numbers."""
+        if self._frame is None:
+            return self.numbers
+        frame = self._frame
+        if list(positions) != list(range(self.shape[1])):
+            if -1 in positions:
+                return None
+            frame = frame[:, list(positions)]
+        # Narwhals takes far longer to translate each column's type than a small batch to predict.
+        native = frame.to_native()
+        types = {str(dtype).lower() for dtype in set(getattr(native, "dtypes", ["unknown"]))}
+        if not all(name.startswith(("float", "int", "uint")) for name in types):
+            return None
+        check_memory(8.0 * self.shape[0] * len(positions), "The table")
+        array = native.to_numpy()
+        return array if array.dtype.kind in "fiu" else None
 
 
 def level_name(value: Any) -> str:
@@ -87,7 +108,7 @@ def _as_array(X: Any) -> NDArray[Any]:
     return array
 
 
-def _series_cells(series: Any) -> Cells:
+def _series_cells(series: Any, as_text: bool) -> Cells:
     import narwhals as nw
 
     dtype = series.dtype
@@ -100,10 +121,10 @@ def _series_cells(series: Any) -> Cells:
         return Cells("number", series.cast(nw.Float64).to_numpy())
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return _text_cells(series.to_list())._replace(declared=dtype != nw.String)
-    return _array_cells(series.to_numpy())
+    return _array_cells(series.to_numpy(), as_text)
 
 
-def _array_cells(values: NDArray[Any]) -> Cells:
+def _array_cells(values: NDArray[Any], as_text: bool = False) -> Cells:
     if values.dtype.kind in "fiub":
         return Cells("number", values.astype(np.float64, copy=False))
     if values.dtype.kind == "c":
@@ -115,6 +136,8 @@ def _array_cells(values: NDArray[Any]) -> Cells:
     items = [None if is_gap(item) else item for item in values.tolist()]
     if any(isinstance(item, datetime.date) for item in items):
         return _array_cells(np.array(items, "datetime64[us]"))
+    if as_text and any(isinstance(item, str) for item in items):
+        return _text_cells(items)
     try:
         return Cells("number", np.array(items, np.float64))
     except ValueError:

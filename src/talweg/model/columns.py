@@ -26,7 +26,7 @@ class Column(NamedTuple):
 
 
 def to_matrix(table: Table, columns: Sequence[Column], by_name: bool) -> NDArray[Any]:
-    """The table's numbers in the order of `columns`. A numeric array is returned as it is."""
+    """The table's numbers in the order of `columns`. It may share the table's memory."""
     positions: Sequence[int] = range(len(columns))
     if by_name and table.names is not None:
         found = {name: position for position, name in enumerate(table.names)}
@@ -35,14 +35,17 @@ def to_matrix(table: Table, columns: Sequence[Column], by_name: bool) -> NDArray
         positions = [found.get(column.name, -1) for column in columns]
     elif table.shape[1] != len(columns):
         raise ValueError(
-            f"X has {table.shape[1]} features, but Talweg is expecting {len(columns)} features as input."
+            f"X has {table.shape[1]} features, "
+            f"but Talweg is expecting {len(columns)} features as input."
         )
-    if table.numbers is not None and not any([column.levels for column in columns]):  # noqa: C419
-        return table.numbers
+    plain = not any(c.levels or (c.kind == "date" and table.numbers is None) for c in columns)
+    if plain and (numbers := table.numeric_columns(positions)) is not None:
+        return numbers
     check_memory(8.0 * table.shape[0] * len(columns), "The table")
     matrix = np.empty((len(columns), table.shape[0]))
     for values, position, column in zip(matrix, positions, columns, strict=True):
-        values[:] = _numbers(table.cells(position), column) if column.used else np.nan
+        text = column.kind == "text"
+        values[:] = _numbers(table.cells(position, text), column) if column.used else np.nan
     return matrix.T
 
 

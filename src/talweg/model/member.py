@@ -27,16 +27,22 @@ class Member:
     log: bool = False
     share: float = 1.0
 
-    def predict(self, table: Matrix) -> Matrix:
+    def predict(self, table: Matrix, out: Matrix | None = None) -> Matrix:
         """Raises OverflowError if a column that it reads is infinite."""
         net, weights = self.architecture, self.weights
-        result = np.empty((len(table), 2 if net.loss == "logistic" else net.n_outputs))
+        if out is None:
+            out = np.empty((len(table), 2 if net.loss == "logistic" else net.n_outputs))
+        features, row_step = net.features, table.shape[1]
+        if not table.flags.c_contiguous:  # data frames hold columns, and are read as they lie
+            features, row_step = features.copy(), 1
+            features[:, 0] *= len(table)
+            table = np.ascontiguousarray(table.T)
         scratch = np.empty(net.scratch_size, weights.dtype)
         if not outputs.predict[weights.dtype](
-            weights, net.plan, net.features, self.scaling, table, scratch, result
+            weights, net.plan, features, self.scaling, table, row_step, scratch, out
         ):
             raise OverflowError
-        return np.exp(np.minimum(result, LARGEST_LOG)) if self.log else result
+        return np.exp(np.minimum(out, LARGEST_LOG, out=out), out=out) if self.log else out
 
     def input_gradient(self, table: Matrix) -> NDArray[np.float64]:
         """The derivative of `predict`, as [row, output, column]."""
@@ -44,7 +50,7 @@ class Member:
         raw = np.zeros((len(table), net.n_outputs, table.shape[1]))
         scratch = np.empty(net.scratch_size, weights.dtype)
         outputs.add_input_gradients[weights.dtype](
-            weights, net.plan, net.features, table, scratch, raw
+            weights, net.plan, net.features, np.ascontiguousarray(table), scratch, raw
         )
         if net.loss == "logistic":
             return predicted * predicted[:, ::-1] * raw * [[-1], [1]]

@@ -37,44 +37,55 @@ class Model:
 
     def matrix(self, X: Any) -> NDArray[Any]:
         """An array or a data frame as numbers, in the order of `columns`."""
+        if type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == self._numeric_shape:
+            return X  # looking at each column would take longer than predicting a row
         return to_matrix(Table(X), self.columns, self.named)
 
     def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
         """The targets, or the probability of each class."""
-        members = self.members
-        function = (
-            members[0].predict if len(members) == 1 else lambda table: blend(members, table)[0]
-        )
-        return self._in_chunks(function, matrix, n_jobs)
+        members, result = self.members, np.empty((len(matrix), self._width))
+
+        def fill(table: Matrix, rows: slice) -> None:
+            if len(members) == 1:
+                members[0].predict(table, result[rows])
+            else:
+                result[rows] = blend(members, table)[0]
+
+        self._in_chunks(fill, matrix, n_jobs)
+        return result
 
     def predict_with_std(
         self, matrix: NDArray[Any], n_jobs: int | None = None
     ) -> tuple[Matrix, Matrix]:
         """The predictions, and the standard deviation of their errors."""
         spread = self._require_spread()
+        mean, std = (np.empty((len(matrix), self._width)) for _ in range(2))
 
-        def both(table: Matrix) -> NDArray[Any]:
-            mean, disagreement = blend(self.members, table, with_variance=True)
-            return np.stack([mean, spread.std(table, mean, disagreement)], axis=1)
+        def fill(table: Matrix, rows: slice) -> None:
+            mean[rows], disagreement = blend(self.members, table, with_variance=True)
+            std[rows] = spread.std(table, mean[rows], disagreement)
 
-        result = self._in_chunks(both, matrix, n_jobs)
-        return result[:, 0], result[:, 1]
+        self._in_chunks(fill, matrix, n_jobs)
+        return mean, std
 
     def predict_with_interval(
         self, matrix: NDArray[Any], coverage: float, n_jobs: int | None = None
     ) -> tuple[Matrix, Matrix, Matrix]:
         """The predictions, and low and high bounds that hold the share `coverage` of targets."""
         reach = self._require_spread().reach(coverage)
-        mean, std = self.predict_with_std(matrix, n_jobs)
-        return mean, mean - reach * std, mean + reach * std
+        mean, margin = self.predict_with_std(matrix, n_jobs)
+        margin *= reach
+        return mean, mean - margin, np.add(mean, margin, out=margin)
 
     def input_gradient(self, matrix: NDArray[Any], n_jobs: int | None = None) -> NDArray[Any]:
         """The derivative of `predict`, as [row, output, column]. It is 0 for text and at gaps."""
-        return self._in_chunks(
-            lambda table: sum(m.share * m.input_gradient(table) for m in self.members),
-            matrix,
-            n_jobs,
-        )
+        result = np.empty((len(matrix), self._width, matrix.shape[1]))
+
+        def fill(table: Matrix, rows: slice) -> None:
+            result[rows] = sum(m.share * m.input_gradient(table) for m in self.members)
+
+        self._in_chunks(fill, matrix, n_jobs)
+        return result
 
     def outside_range(self, matrix: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether each cell lies beyond its column's training range, or is an unknown level."""
@@ -96,22 +107,27 @@ class Model:
         row_cost = min(member.architecture.row_cost for member in self.members)
         return 128 * max(1, int(min(CHUNK_WORK / row_cost, CHUNK_CELLS / len(self.columns)) / 128))
 
+    @cached_property
+    def _width(self) -> int:
+        return len(self.targets if self.classes is None else self.classes)
+
+    @cached_property
+    def _numeric_shape(self) -> tuple[int] | None:
+        """The shape of a row, unless its cells must be looked up among levels."""
+        return None if any(column.levels for column in self.columns) else (len(self.columns),)
+
     def _in_chunks(
-        self, function: Callable[[Matrix], Any], matrix: NDArray[Any], n_jobs: int | None
-    ) -> Any:
+        self, fill: Callable[[Matrix, slice], None], matrix: NDArray[Any], n_jobs: int | None
+    ) -> None:
         size = self._chunk_rows
+
+        def fill_chunk(first: int) -> None:
+            rows = slice(first, first + size)
+            chunk = np.asarray(matrix[rows], np.float64)
+            fill(chunk if chunk.flags.forc else chunk.copy("K"), rows)
+
         try:
-            if len(matrix) <= size:
-                return function(np.ascontiguousarray(matrix, np.float64))
-            sample = function(np.ascontiguousarray(matrix[:1], np.float64))
-            result = np.empty((len(matrix), *sample.shape[1:]))
-
-            def fill(first: int) -> None:
-                rows = slice(first, first + size)
-                result[rows] = function(np.ascontiguousarray(matrix[rows], np.float64))
-
-            parallel_map(fill, range(0, len(matrix), size), n_jobs)
-            return result
+            parallel_map(fill_chunk, range(0, len(matrix), size), n_jobs)
         except OverflowError:
             refuse_infinity(matrix, self.columns)
             raise
@@ -122,6 +138,8 @@ def blend(
 ) -> tuple[Matrix, Any]:
     """The members' weighted mean prediction, and if asked the variance among them."""
     first = members[0].predict(table)
+    if len(members) == 1:
+        return first, np.zeros_like(first) if with_variance else None
     shift, squares = np.zeros_like(first), np.zeros_like(first)
     for member in members[1:]:
         difference = member.predict(table) - first
