@@ -1,13 +1,15 @@
 """`minimize` beside SciPy on standard problems, with exact gradients.
 
 Calls are counted until the value first falls below 1e-10, with both sides' convergence tests off.
-Overhead is the time outside the user's function, per iteration.
+Overhead is the time outside the user's function, per iteration. BLAS has one thread, since more
+only slow SciPy at these sizes.
 """
 
 import contextlib
 import time
 
 import scipy.optimize
+from threadpoolctl import threadpool_limits
 
 import talweg
 from benchmarks.timing import best_time, print_table
@@ -84,4 +86,5 @@ def rows(method):
 def run(data):
     for method in PEERS:
         header = [method, "calls", "SciPy's calls", "overhead, µs", "SciPy's, µs", "ratio"]
-        print_table(header, rows(method))
+        with threadpool_limits(1):
+            print_table(header, rows(method))
