@@ -80,6 +80,12 @@ def test_importance_and_responses_match_the_formula():
     assert means["high"] - means["low"] == pytest.approx(1, abs=0.02)
 
 
+def test_a_response_shows_what_a_gap_means():
+    x = np.random.default_rng(0).random(200)
+    findings = judge(train(np.where(x < 0.2, np.nan, x)[:, None], np.where(x < 0.2, 7, x)))
+    assert findings["details"][0]["responses"][0]["at_gap"] == pytest.approx([7], abs=0.05)
+
+
 def test_the_response_to_dates_is_not_confused_by_the_weekday():
     days = np.arange(700)
     X = pl.DataFrame({"day": np.datetime64("2022-01-03") + days})

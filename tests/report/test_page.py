@@ -77,3 +77,10 @@ def test_rare_classes_are_pooled(tmp_path):
     assert np.shape(confusion["counts"]) == (31, 31)
     assert np.sum(confusion["counts"]) == page.findings["held_out"]["rows"]
     assert "(all others)" in page.text
+
+
+def test_a_classifier_of_noise_is_not_praised(tmp_path):
+    rng = np.random.default_rng(0)
+    X, labels = rng.normal(size=(3000, 2)), rng.integers(0, 3, 3000)
+    page = Page(tmp_path, X, labels, task="classification", solver="lbfgs", max_iter=5)
+    assert "little better than chance" in page.text

@@ -86,14 +86,16 @@ def response(ax: Axes, curve: dict[str, Any], all_curves: list[dict[str, Any]]) 
     """All responses of an output get one scale, so that a weak one looks flat."""
     x, y = curve["x"], np.array(curve["y"], float).T
     every = [value for other in all_curves for line in other["y"] for value in line]
-    assert isinstance(ax.figure, Figure)
+    every += [value for other in all_curves for value in other["at_gap"]]
+    for color, value in zip(COLORS, curve["at_gap"], strict=False):
+        (ax.axvline if curve["kind"] == "text" else ax.axhline)(value, color=color, linestyle=":")
     if curve["kind"] == "text":
         ax.plot(y, range(len(x)), "o")
         ax.set_yticks(range(len(x)), [_shortened(level) for level in x])
         ax.set_ylim(max(len(x), 1) - 0.5, -0.5)
         ax.grid(axis="y", color="#eaecf0")
         ax.update_datalim([(value, 0) for value in every])
-        ax.figure.subplots_adjust(left=0.42)
+        ax.set_position((0.42, 0.16, 0.54, 0.77))
         ax.locator_params("x", nbins=3)
         return
     if curve["kind"] == "date":
@@ -143,4 +145,4 @@ def _shortened(label: str) -> str:
     """To the margin's width. Characters from U+2E80 on are mostly twice as wide."""
     room = 8 if any(character >= "\u2e80" for character in label) else 15
     label = "".join(character if character.isprintable() else " " for character in label)
-    return label if len(label) <= room else label[: room - 1] + "…"
+    return label if len(label) <= room else label[: room // 2] + "…" + label[1 - room // 2 :]

@@ -33,7 +33,10 @@ def shuffle_effects(model: Model, table: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def response(model: Model, table: Matrix, position: int, outputs: list[int]) -> dict[str, Any]:
-    """The mean predictions `y[output]` when one column is set to each of `x` in every row."""
+    """The mean predictions `y[output]` when one column is set to each of `x` in every row.
+
+    `at_gap[output]` is the same for a gap, and is empty if the column has none.
+    """
     column, values = model.columns[position], table[:, position]
     known = values[values >= 0] if column.kind == "text" else values[~np.isnan(values)]
     grid, counts = np.unique(known, return_counts=True)
@@ -49,7 +52,9 @@ def response(model: Model, table: Matrix, position: int, outputs: list[int]) -> 
         shift = (values[:CURVE_ROWS] - x + cycle / 2) % cycle - cycle / 2 if cycle else 0
         rows[:, position] = x + np.nan_to_num(shift)
         means.append(model.predict(rows)[:, outputs].mean(axis=0))
+    rows[:, position], has_gaps = np.nan, np.isnan(values).any()
     return {
+        "at_gap": model.predict(rows)[:, outputs].mean(axis=0).tolist() if has_gaps else [],
         "column": column.name,
         "kind": column.kind,
         "x": _in_user_terms(grid, column),
