@@ -14,6 +14,7 @@ from talweg.network.start import starting_weights
 from talweg.optimize.driver import Run
 from talweg.optimize.objective import Vector
 from talweg.optimize.stopping import Reason
+from talweg.training.backends import has_process_backend, train_on_backend
 from talweg.training.design import Design, scale_targets
 from talweg.training.evidence import Evidence
 from talweg.training.examples import Split
@@ -114,17 +115,11 @@ def train_all(
 ) -> None:
     """Train to the end: on threads, or on the backend of an enclosing `joblib.parallel_config`.
 
-    `progress` gets the share of the work that is done. The list's items may be replaced.
+    `progress` gets the share of the work that is done.
     """
-    if (
-        len(trainees) > 1
-        and _has_joblib_backend()
-        and isinstance(trainees[0].split.train, LocalRows)
-    ):
-        from joblib import Parallel, delayed
-
-        jobs = Parallel(n_jobs or -1, return_as="list")(delayed(Trainee.train)(t) for t in trainees)
-        trainees[:] = jobs
+    local = all(isinstance(trainee.split.train, LocalRows) for trainee in trainees)
+    if len(trainees) > 1 and local and has_process_backend():
+        train_on_backend(trainees, n_jobs, progress)
         return
     done = [0.0] * len(trainees)
 
@@ -148,10 +143,3 @@ def train_all(
     # Threads that mostly run Python only wait for each other.
     worthwhile = any(t.step_cost > SMALL_STEP or t.design.method.stochastic for t in trainees)
     parallel_map(train, range(len(trainees)), n_jobs if worthwhile else 1)
-
-
-def _has_joblib_backend() -> bool:
-    import joblib.parallel
-
-    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-    return not getattr(backend, "uses_threads", False) and not backend.nesting_level
