@@ -82,6 +82,10 @@ class Trainee:
         return (watching or self.evidence is not None) and not diverged
 
     @property
+    def kept_iteration(self) -> int:
+        return self.run.n_iter if self._keeps_last else self.run.best_iteration
+
+    @property
     def score(self) -> float:
         """The loss of `member` on held-out rows, or else on the training rows."""
         if self.validate is not None and self._keeps_last and self.run.history.validation:
