@@ -9,14 +9,14 @@ from talweg.network.features import FIELDS, Feature, Shape
 from talweg.network.noise import Noise
 from talweg.network.rows import LocalRows, Shard
 from talweg.optimize.minibatch.soap import SOAP
+from talweg.optimize.objective import Matrix, Vector
 from talweg.optimize.stopping import Stopping
 from talweg.training.design import Design
 from talweg.training.encoding import Encoder
 from talweg.training.examples import Examples, Split
+from talweg.training.metrics import Scored
 from talweg.training.options import Options
 from talweg.training.trainee import Trainee, train_all
-from talweg.optimize.objective import Matrix, Vector
-from talweg.training.metrics import Scored
 
 MOST_LEVELS = 200
 FEWEST_FOR_NOISE = 50  # held-out rows
@@ -84,7 +84,7 @@ def _balance(errors: Matrix, noise: Matrix, disagreement: Matrix, weights: Vecto
 
 def _noise_features(examples: Examples, predicted: Matrix) -> Matrix:
     """The columns, and the predictions after them."""
-    features, first = [*Encoder(examples).encode(Shape.SOFT)[0]], len(examples.blank.columns)
+    features, first = [*Encoder(examples).encode(Shape.SOFT).features], len(examples.blank.columns)
     for k, (low, middle, high) in enumerate(np.quantile(predicted, [0.1, 0.5, 0.9], axis=0).T):
         if low < high:
             features.append(Feature(first + k, Shape.ASINH, middle, 4 / (high - low)))

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from talweg.training.blending import choose_shares
+from talweg.model.model import blend
+from talweg.training.blending import blend_fairly, choose_shares
 from talweg.training.calibration import fit_spread
 from talweg.training.metrics import Scored, headline_error
 from talweg.training.race import Entry, Race
@@ -20,23 +21,20 @@ def weigh(race: Race, entries: list[Entry]) -> dict[Entry, float]:
     return {entries[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i]}
 
 
-def conclude(race: Race, shares: dict[Entry, float], noise_work: float) -> Fit:
+def conclude(race: Race, finalists: list[Entry], noise_work: float) -> Fit:
     """`noise_work` is spent on learning where errors are larger."""
-    n_folds = min(len(entry.predicted) for entry in shares)
-    predicted = np.array([np.concatenate(entry.predicted[:n_folds]) for entry in shares])
-    mean = np.average(predicted, axis=0, weights=list(shares.values()))
-    held_out, spread = Scored(race.rows(n_folds), mean), None
-    if not race.options.classify:
-        disagreement = np.average((predicted - mean) ** 2, axis=0, weights=list(shares.values()))
-        spread = fit_spread(race.examples, race.options, held_out, disagreement, noise_work)
-    trainees, members = [], []
+    shares, trainees, members = weigh(race, finalists), [], []
     for entry, share in shares.items():
         weights = [1.0] * len(entry.trainees) + [REFIT_WEIGHT] * len(entry.refits)
         for trainee, weight in zip(entry.trainees + entry.refits, weights, strict=True):
             trainees.append(trainee)
             members.append(replace(trainee.member(), share=share * weight / sum(weights)))
-    losers = [entry for entry in race.entries if entry not in shares]
-    candidates = [_describe(race, entry, shares.get(entry, 0.0)) for entry in [*shares, *losers]]
+    rows, predicted = race.predictions(finalists)
+    held_out, spread = Scored(rows, blend_fairly(predicted, race.errors(finalists))), None
+    if not race.options.classify:
+        disagreement = blend(members, rows.table, with_variance=True)[1]
+        spread = fit_spread(race.examples, race.options, held_out, disagreement, noise_work)
+    candidates = _describe(race, shares)
     return assemble(
         race.examples,
         trainees,
@@ -44,20 +42,24 @@ def conclude(race: Race, shares: dict[Entry, float], noise_work: float) -> Fit:
         held_out,
         spread,
         candidates=candidates,
-        explanation=_explain(candidates, len(members), len(mean)),
+        explanation=_explain(candidates, len(members), len(rows.index)),
         scores=[trainee.score for trainee in next(iter(shares)).trainees],
     )
 
 
-def _describe(race: Race, entry: Entry, share: float) -> dict[str, Any]:
-    """The error is on the folds that all entries ran, so that it compares."""
-    n_folds = min(len(other.predicted) for other in race.entries)
-    scored = Scored(race.rows(n_folds), np.concatenate(entry.predicted[:n_folds]))
-    return entry.design.describe() | {
-        "networks": len(entry.trainees) + len(entry.refits) if share else 0,
-        "share": share,
-        "error": headline_error(scored, race.options.classify),
-    }
+def _describe(race: Race, shares: dict[Entry, float]) -> list[dict[str, Any]]:
+    """Errors are on the folds that all entries ran, so that they compare."""
+    entries = list(dict.fromkeys([*shares, *race.entries]))
+    rows, predictions = race.predictions(entries)
+    return [
+        entry.design.describe()
+        | {
+            "networks": len(entry.trainees) + len(entry.refits) if entry in shares else 0,
+            "share": shares.get(entry, 0.0),
+            "error": headline_error(Scored(rows, predicted), race.options.classify),
+        }
+        for entry, predicted in zip(entries, predictions, strict=True)
+    ]
 
 
 def _explain(candidates: list[dict[str, Any]], n_networks: int, n_rows: int) -> str:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ CLIP = 3.0  # standard deviations, which a softly clipped number approaches
 FAR = 10.0  # times the range of the middle 90%: values beyond have no say in the scale
 RAMP_HEIGHT = 0.3  # low, so that a network leans on ramps only where it must
 MOST_RAMPS = 240  # over all columns
+SHAPE_NAMES = {Shape.LINEAR: "standardized", Shape.SOFT: "softly clipped", Shape.ASINH: "asinh"}
 
 
 def plain_features(examples: Examples) -> Matrix:
@@ -43,27 +45,33 @@ def plain_features(examples: Examples) -> Matrix:
     return np.array(features, np.float64).reshape(-1, FIELDS)
 
 
+class Encoding(NamedTuple):
+    name: str
+    features: Matrix
+    is_number: Vector
+    is_ramp: Vector
+
+
 class Encoder:
     """Variations on `plain` that recode its numbers."""
 
     def __init__(self, examples: Examples) -> None:
         self.examples, self.plain = examples, plain_features(examples)
 
-    def encode(self, shape: Shape, ramps: int = 0, ramp: Shape = Shape.RAMP) -> tuple[Matrix, Matrix]:
-        """Numbers through `shape`, and up to `ramps` ramps between each column's quantiles.
-
-        Also returns, for each feature, whether it is such a number and whether it is a ramp.
-        """
+    def encode(self, shape: Shape, ramps: int = 0, ramp: Shape = Shape.RAMP) -> Encoding:
+        """Numbers through `shape`, and up to `ramps` ramps between each column's quantiles."""
         ramps = min(ramps, MOST_RAMPS // max(len(self._samples), 1))
-        features, kinds = [], []
+        features, roles = [], []
         for column, *fields in self.plain.tolist():
             feature = Feature(int(column), *fields)
             is_number = feature.shape == Shape.LINEAR
             values = self._samples.get(feature.column) if is_number else None
             extra = [] if values is None else _ramps(feature.column, values, ramps, ramp)
             features += [feature if values is None else _recode(feature, values, shape), *extra]
-            kinds += [(is_number, False)] + [(False, True)] * len(extra)
-        return np.array(features, float).reshape(-1, FIELDS), np.array(kinds, float).reshape(-1, 2)
+            roles += [(is_number, False)] + [(False, True)] * len(extra)
+        is_number, is_ramp = np.array(roles, float).reshape(-1, 2).T
+        name = SHAPE_NAMES[shape] + (" and ramped" if is_ramp.any() else "")
+        return Encoding(name, np.array(features, float).reshape(-1, FIELDS), is_number, is_ramp)
 
     @cached_property
     def _samples(self) -> dict[int, Vector]:
@@ -98,7 +106,13 @@ def _recode(plain: Feature, values: Vector, shape: Shape) -> Feature:
 
 
 def _ramps(column: int, values: Vector, count: int, shape: Shape) -> list[Feature]:
-    edges = np.unique(_quantiles(values, np.linspace(0, 1, count + 1))).tolist()
+    if not count:
+        return []
+    # One value that fills most rows, such as zero, must not take the ramps from the others.
+    distinct, repeats = np.unique(values, return_counts=True)
+    for _ in range(3):
+        repeats = np.minimum(repeats, np.ceil(repeats.sum() / count).astype(int))
+    edges = np.unique(_quantiles(distinct.repeat(repeats), np.linspace(0, 1, count + 1))).tolist()
     if len(edges) < 3:
         return []
     middle, slope = values[len(values) // 2], 2.0 if shape == Shape.RAMP else 1.2

@@ -22,6 +22,10 @@ class Split(NamedTuple):
     train: Rows
     held: Rows | None
 
+    @property
+    def n_training_rows(self) -> int:
+        return self.train.add_up(Shard.size)[0]
+
 
 @dataclass(frozen=True)
 class Examples:

@@ -5,12 +5,14 @@ from typing import Any
 
 from talweg.compiled.threads import parallel_map, single_threaded_blas
 from talweg.model.model import Model
+from talweg.network.rows import LocalRows
 from talweg.optimize.minibatch.adam import Adam
 from talweg.training.examples import Examples, Split, read_examples
 from talweg.training.options import Options
-from talweg.training.plain import finish, fit_plain, plain_design
-from talweg.training.recipe import fit_automatically, full_batch_solver
+from talweg.training.plain import finish, fit_plain, full_batch_solver, plain_design
+from talweg.training.recipe import fit_automatically
 from talweg.training.result import Fit, Interrupted, Progress
+from talweg.training.sampled import fit_from_sample
 from talweg.training.trainee import Trainee
 
 __all__ = ["Fit", "Interrupted", "Options", "fit", "partial_fit"]
@@ -34,7 +36,8 @@ def fit(
     examples = read_examples(X, y, options, seed, like=start, **rows)
     with single_threaded_blas():
         if start is None and options.solver == "auto":
-            return fit_automatically(examples, options, progress)
+            local = isinstance(examples.rows, LocalRows)
+            return (fit_automatically if local else fit_from_sample)(examples, options, progress)
         like, solver = start.members[0] if start else None, options.solver
         if like is not None:
             net = like.architecture

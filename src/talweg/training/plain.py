@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from talweg.model.member import Member
 from talweg.model.model import blend
+from talweg.network.architecture import Architecture
 from talweg.optimize.method import Method
 from talweg.training.calibration import constant_spread
 from talweg.training.design import Design, build_architecture, target_scaling
@@ -18,6 +19,12 @@ DEFAULT_ALPHA = 1e-4
 HELD_OUT_SHARE = 0.1
 FEWEST_TO_STOP_EARLY = 50  # rows
 MOST_SCORED = 100_000  # held-out rows
+MOST_WEIGHTS_FOR_LM = 600
+
+
+def full_batch_solver(net: Architecture, options: Options) -> str:
+    small = net.n_weights**2 * net.n_outputs <= MOST_WEIGHTS_FOR_LM**2
+    return "lm" if small or options.alpha == "evidence" else "lbfgs"
 
 
 def plain_design(

@@ -21,11 +21,8 @@ class Candidate(NamedTuple):
     ramp_noise: float = 0.0
     hidden_noise: float = 0.0
 
-    @property
-    def encoding(self) -> str:
-        return {Shape.LINEAR: "standardized", Shape.SOFT: "softly clipped"}.get(self.numbers, "asinh")
 
-
+LINEAR = Candidate((), "identity", "lm", numbers=Shape.LINEAR)
 SMOOTH = Candidate((10, 8), "tanh", "lm", numbers=Shape.LINEAR)
 PLAIN = Candidate((64, 64, 64), "silu", decay=0.1)
 COARSE = Candidate((64, 64, 64), "silu", decay=0.1, ramps=6, ramp_noise=0.12)

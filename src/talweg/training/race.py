@@ -1,14 +1,16 @@
 """Designs trained on the same folds, and their predictions for the rows held out."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from talweg.compiled.threads import parallel_map
-from talweg.model.member import Member
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
+from talweg.training.budget import iteration_work
 from talweg.training.design import Design, target_scaling
 from talweg.training.examples import Examples, Split, gather
 from talweg.training.options import Options
@@ -32,9 +34,16 @@ class Entry:
     refits: list[Trainee] = field(default_factory=list)  # on all rows
 
     @property
+    def is_stochastic(self) -> bool:
+        return self.design.method.stochastic
+
+    @property
     def useful_part(self) -> float:
-        """How far through their budget the networks were at their best, on average."""
-        return float(np.mean([t.kept_iteration / max(t.run.max_iter, 1) for t in self.trainees]))
+        """How far through their budget the networks were at their best, in the median."""
+        return float(np.median([t.kept_iteration / max(t.run.max_iter, 1) for t in self.trainees]))
+
+    def is_unfinished(self, late: float) -> bool:
+        return bool(self.design.architecture.hidden) and self.useful_part >= late
 
 
 class Race:
@@ -51,14 +60,14 @@ class Race:
         classes = examples.blank.classes
         limit = MOST_SCORED if classes is None else min(MOST_SCORED, SCORED_CELLS // len(classes))
         self.held = [gather(split.held, limit) for split in splits if split.held is not None]
+        self.spread = target_scaling(examples, options)[1]
         self.entries: list[Entry] = []
         self.started: list[Trainee] = []
 
     def run(self, entries: list[Entry], n_folds: int) -> None:
         """Bring each entry up to `n_folds` folds."""
         jobs = [(entry, k) for entry in entries for k in range(len(entry.trainees), n_folds)]
-        work = sum(entry.work for entry, _ in jobs)
-        trainees = self.train([(entry.design, self.splits[k], None) for entry, k in jobs], work)
+        trainees = self.train([(entry.design, self.splits[k], None) for entry, k in jobs])
         predictions = parallel_map(
             lambda i: trainees[i].member().predict(self.held[jobs[i][1]].table),
             range(len(jobs)),
@@ -69,7 +78,7 @@ class Race:
             entry.predicted.append(predicted)
         self.entries += [entry for entry in entries if entry not in self.entries]
 
-    def train(self, jobs: list[tuple[Design, Split, Vector | None]], work: float) -> list[Trainee]:
+    def train(self, jobs: list[tuple[Design, Split, Vector | None]]) -> list[Trainee]:
         """A network for each job: the best of as many starts as the user asked for."""
         first, starts, seed = len(self.started), self.options.restarts or 1, self.examples.seed
         trainees = [
@@ -78,31 +87,36 @@ class Race:
             for k in range(starts)
         ]
         self.started += trainees
+        costs = np.array([iteration_work(t.design, t.n_rows) for t in trainees]) / starts
+        work = costs @ [trainee.run.max_iter for trainee in trainees]
         train_all(trainees, self.options.n_jobs, self.progress and partial(self._report, work))
-        self.spent += work
+        self.spent += costs @ [trainee.run.n_iter for trainee in trainees]
         groups = [trainees[i : i + starts] for i in range(0, len(trainees), starts)]
         return [min(group, key=lambda trainee: trainee.score) for group in groups]
 
-    def rows(self, n_folds: int) -> Shard:
-        """The held-out rows of the first folds."""
+    def is_longest(self, entry: Entry) -> bool:
+        return all(e.work <= entry.work for e in self.entries if e.candidate == entry.candidate)
+
+    def predictions(self, entries: list[Entry]) -> tuple[Shard, NDArray[Any]]:
+        """The held-out rows of the folds that all have run, and [entry, row, output] for them."""
+        n_folds = min(len(entry.predicted) for entry in entries)
         parts = zip(*(shard.arrays for shard in self.held[:n_folds]), strict=True)
         table, targets, weights = map(np.concatenate, parts)
-        return Shard(table, targets, weights, np.arange(len(table)))
-
-    def errors(self, entries: list[Entry]) -> Matrix:
-        """A row for each entry, on the folds that all have, whose sum of squares is its loss."""
-        n_folds = min(len(entry.predicted) for entry in entries)
-        rows, classes = self.rows(n_folds), self.examples.blank.classes
         predicted = np.array([np.concatenate(entry.predicted[:n_folds]) for entry in entries])
+        return Shard(table, targets, weights, np.arange(len(table))), predicted
+
+    def errors(self, entries: list[Entry]) -> NDArray[Any]:
+        """The errors of `predictions`, as the functions of `blending` take them."""
+        (rows, predicted), classes = self.predictions(entries), self.examples.blank.classes
         weights = rows.weights()[:, None] / rows.weights().sum()
         if classes is not None:
             errors = predicted - (rows.targets == np.arange(len(classes)))
         else:
-            spread = target_scaling(self.examples, self.options)[1]
-            errors = np.clip((predicted - rows.targets) / np.where(spread, spread, 1), -1e50, 1e50)
+            errors = (predicted - rows.targets) / np.where(self.spread, self.spread, 1)
+            errors = np.clip(errors, -1e50, 1e50)  # a log-scale network can be that far off
             if margin := entries[0].design.architecture.margin:  # Huber's loss, near its minimum
                 weights = weights * margin / np.maximum(np.abs(errors).min(axis=0), margin)
-        return (errors * np.sqrt(weights)).reshape(len(entries), -1)
+        return errors * np.sqrt(weights)
 
     def _report(self, work: float, done: float) -> None:
         assert self.progress is not None

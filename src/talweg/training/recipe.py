@@ -1,171 +1,163 @@
 """solver="auto": race several designs on held-out rows, and spend the rest on the winners."""
 
-from dataclasses import replace
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
-from talweg.network.architecture import Architecture
-from talweg.network.rows import LocalRows, Shard
 from talweg.training.blending import is_clearly_worse
+from talweg.training.budget import EFFORTS, total_work
 from talweg.training.committee import conclude, weigh
 from talweg.training.examples import Examples, Split, gather
 from talweg.training.options import Options
 from talweg.training.plain import best_of
 from talweg.training.planning import Planner
-from talweg.training.portfolio import Candidate, portfolio
+from talweg.training.portfolio import LINEAR, Candidate, portfolio
 from talweg.training.race import Entry, Race
 from talweg.training.result import Fit, Interrupted, Progress
 
-
-class Effort(NamedTuple):
-    work: float  # relative to "standard"
-    candidates: int
-    finalists: int
-    scored_rows: int  # wanted for choosing among designs
-    most_folds: int
-
-
-EFFORTS = {
-    "quick": Effort(0.085, 2, 2, 0, 1),
-    "standard": Effort(1.0, 6, 4, 1200, 5),
-    "thorough": Effort(5.0, 8, 5, 3000, 5),
-}
-LEAST_WORK = 1.5e11  # of standard effort, up to the rows that `WORK_A_ROW` gives as much
-WORK_A_ROW = 3.5e7
-FEW_ROWS, MANY_ROWS = 250, 50_000  # work shrinks below the one, and grows slowly above the other
-RACING = 0.6, 0.25  # the share of the work for first runs, with five folds and with one
-GROWTH = 4.0  # of the work, from a run to a longer one
-NOISE_WORK = 0.03
+FOLD_ROWS = 1500  # enough to stop a network by
 WIDE_TARGET = 30.0  # the ratio of its high to its low values, from which a log scale is tried
-LONGER = 0.85
-KEEP = 0.25
+CLOSE = 1.3  # times the leader's loss, within which an entry stays in the race
+GROWTH = 4.0  # of the work, from one run of a candidate to the next
+EARLY, LATE = 0.3, 0.85  # of a run: a best point beyond these asks for another length
+LEADING = 0.15  # the share in the blend from which a longer run is worth its work
+REFIT_WORK, NOISE_WORK = 0.25, 0.03  # shares of the budget that are set aside
+MOST_REFITS = 12
 
 
 def fit_automatically(examples: Examples, options: Options, progress: Progress | None) -> Fit:
-    recipe = Recipe(examples, options, progress)
+    recipe = _Recipe(examples, options, progress)
     race = recipe.race
     try:
-        return recipe.run()
+        recipe.qualify()
+        recipe.shorten()
+        recipe.lengthen()
+        recipe.refit()
+        return conclude(race, recipe.finalists(), NOISE_WORK * race.budget)
     except KeyboardInterrupt:
         if race.entries:
-            raise Interrupted(conclude(race, recipe.shares(), 0.0)) from None
+            raise Interrupted(conclude(race, recipe.finalists(), 0.0)) from None
         if trained := [trainee for trainee in race.started if trainee.run.n_iter]:
             raise Interrupted(best_of(examples, trained)) from None
         raise
 
 
-class Recipe:
+class _Recipe:
     def __init__(self, examples: Examples, options: Options, progress: Progress | None) -> None:
-        self.examples, self.options = examples, options
-        self.effort, self.planner = EFFORTS[options.effort], Planner(examples, options)
-        budget = _standard_work(examples.n_rows) * self.effort.work * self.planner.breadth()
-        self.race = Race(examples, options, _splits(examples, options, self.effort), budget, progress)
-        self.n_folds, self.n_rows = len(self.race.splits), self.race.splits[0].train.add_up(Shard.size)[0]
+        self.examples, self.options, self.effort = examples, options, EFFORTS[options.effort]
+        self.planner, splits = Planner(examples, options), self._splits()
+        budget = total_work(self.effort, examples.n_rows, self.planner.usual_network())
+        self.race = Race(examples, options, splits, budget, progress)
+        self.n_folds, self.n_rows = len(splits), splits[0].n_training_rows
         self.log = False
 
-    def run(self) -> Fit:
-        race = self.race
-        self._qualify()
-        self._lengthen()
-        shares = self.shares()
-        self._refit(shares)
-        return conclude(race, shares, NOISE_WORK * race.budget)
-
-    def shares(self) -> dict[Entry, float]:
-        """The blend of the entries that have got furthest."""
-        entries = [entry for entry in self.race.entries if entry.design.log == self.log]
-        n_folds = max(len(entry.trainees) for entry in entries)
-        return weigh(self.race, [entry for entry in entries if len(entry.trainees) == n_folds])
-
-    def _qualify(self) -> None:
+    def qualify(self) -> None:
         """Try each candidate on some folds, and the best of them on the rest."""
-        race, effort, n_folds = self.race, self.effort, self.n_folds
-        first_folds = ceil(0.4 * n_folds)
-        runs = effort.candidates * first_folds + effort.finalists * (n_folds - first_folds)
-        share = 1.0 if effort.candidates == 2 else np.interp(n_folds, [1, 5], RACING[::-1])
-        work = share * race.budget / runs
-        allowed = [c for c in portfolio(self.examples.n_rows) if self.planner.allows(c, self._work(c, work), self.n_rows)]
-        entries = [self._entry(c, self._work(c, work)) for c in allowed[: effort.candidates]]
-        if effort.candidates > 2 and _spans_magnitudes(self.examples):
-            pilots = [entries[0], *(e for e in entries[1:] if e.candidate.solver == "lm")]
-            logs = [self._entry(entry.candidate, entry.work, log=True) for entry in pilots]
-            race.run(pilots + logs, first_folds)
-            errors = [list(weigh(race, group).values()) @ race.errors(list(weigh(race, group))) for group in (logs, pilots)]
-            self.log = not is_clearly_worse(*errors)
-            if self.log:
-                entries = logs + [self._entry(e.candidate, e.work) for e in entries if e not in pilots]
+        race, effort, first_folds = self.race, self.effort, ceil(0.4 * self.n_folds)
+        try_log = _spans_magnitudes(self.examples)
+        runs = (effort.candidates + 2 * try_log) * first_folds
+        runs += effort.finalists * (self.n_folds - first_folds)
+        work = np.interp(self.n_folds, [1, 5], effort.racing) * race.budget / runs
+        entries = self._first_entries(portfolio(self.examples.n_rows), work)[: effort.candidates]
+        entries += self._first_entries([LINEAR], work)
+        if try_log:
+            entries = self._choose_scale(entries, first_folds)
         race.run(entries, first_folds)
-        shares, losses = weigh(race, entries), (race.errors(entries) ** 2).sum(axis=1)
-        close = [entries[i] for i in np.argsort(losses) if losses[i] <= 1.3 * losses.min()]
-        race.run(list(dict.fromkeys([*shares, *close]))[: effort.finalists], n_folds)
+        losses = (race.errors(entries) ** 2).sum(axis=(1, 2))
+        close = [entries[i] for i in np.argsort(losses) if losses[i] <= CLOSE * losses.min()]
+        ranked = list(dict.fromkeys([*weigh(race, entries), *close]))
+        race.run(ranked[: effort.finalists], self.n_folds)
 
-    def _work(self, candidate: Candidate, work: float) -> float:
-        return work * (2 if candidate.solver == "lm" and self.n_folds == 1 else 1)
+    def shorten(self) -> None:
+        """Train again for less long, where the leaders were soon past their best."""
+        if self.race.spent < self.race.budget:
+            early = [entry for entry in self._shares() if entry.useful_part <= EARLY]
+            entries = [self._entry(e.candidate, e.work / GROWTH) for e in early if e.is_stochastic]
+            self.race.run(entries, self.n_folds)
 
-    def _lengthen(self) -> None:
+    def lengthen(self) -> None:
         """Train again for longer, while the leaders were still improving at their end."""
-        race, tried = self.race, set[Entry]()
+        race = self.race
         while True:
-            spare = (1 - KEEP) * race.budget - race.spent
-            hopeful = [e for e, share in self.shares().items() if e.useful_part >= LONGER and e not in tried and share >= 0.15]
-            hopeful = hopeful[:2]
-            if not hopeful:
+            late = [
+                entry
+                for entry, share in self._shares().items()
+                if share >= LEADING and entry.is_unfinished(LATE) and race.is_longest(entry)
+            ][:2]
+            spare = ((1 - REFIT_WORK) * race.budget - race.spent) / self.n_folds
+            while late and spare < GROWTH / 2 * sum(entry.work for entry in late):
+                late.pop()
+            if not late:
                 return
-            cost = self.n_folds * sum(entry.work for entry in hopeful)
-            if len(hopeful) == 2 and spare / cost < 2:
-                hopeful.pop()
-                cost = self.n_folds * hopeful[0].work
-            growth = min(GROWTH, spare / cost)
-            if growth < 2:
-                return
-            tried.update(hopeful)
-            race.run([self._entry(e.candidate, growth * e.work) for e in hopeful], self.n_folds)
+            growth = min(GROWTH, spare / sum(entry.work for entry in late))
+            race.run([self._entry(e.candidate, growth * e.work) for e in late], self.n_folds)
 
-    def _refit(self, shares: dict[Entry, float]) -> None:
-        """Spend what is left on networks that see all rows, for as long as was best on the folds."""
-        race, n_rows = self.race, self.examples.n_rows
-        spare = (1 - NOISE_WORK) * race.budget - race.spent
-        # A shorter run covers the same distance, since its rate also falls to zero.
-        works = {e: e.work * (2 - e.useful_part) * e.useful_part for e in shares}
-        counts, chosen = dict.fromkeys(shares, 0), []
-        while len(chosen) < 12:
-            entry = max(shares, key=lambda e: shares[e] / (counts[e] + 0.7))
-            if spare < works[entry] / 2:
+    def refit(self) -> None:
+        """Spend what is left on networks that see all rows, for as long as the folds found best."""
+        race, examples, shares = self.race, self.examples, self._shares()
+        # A shorter run covers as much ground as that part did, since its rate also falls to zero.
+        works = {entry: entry.work * (1 - (1 - entry.useful_part) ** 2) for entry in shares}
+        counts = {entry: 0 for entry in shares if works[entry]}
+        spare, chosen = (1 - NOISE_WORK) * race.budget - race.spent, list[Entry]()
+        while counts and len(chosen) < MOST_REFITS:
+            entry = max(counts, key=lambda entry: shares[entry] / (counts[entry] + 0.7))
+            # In time order no fold has trained on the latest rows, which matter most.
+            if spare < works[entry] / 2 and (chosen or examples.time is None):
                 break
             spare -= works[entry]
             counts[entry] += 1
             chosen.append(entry)
-        chosen.sort(key=lambda e: -works[e])
-        everything = Split(self.examples.rows, None)
+        chosen.sort(key=lambda entry: -works[entry])
         jobs = [
-            (self.planner.design(e.candidate, works[e], n_rows, self.log), everything,
-             e.trainees[i % self.n_folds].run.point.x if e.candidate.solver == "lm" else None)
-            for i, e in enumerate(chosen)
+            (
+                self.planner.design(entry.candidate, works[entry], examples.n_rows, self.log),
+                Split(examples.rows, None),
+                None if entry.is_stochastic else entry.trainees[i % self.n_folds].run.point.x,
+            )
+            for i, entry in enumerate(chosen)
         ]
-        for entry, trainee in zip(chosen, race.train(jobs, sum(map(works.get, chosen))), strict=True):
+        for entry, trainee in zip(chosen, race.train(jobs), strict=True):
             entry.refits.append(trainee)
 
+    def finalists(self) -> list[Entry]:
+        """The entries on the chosen scale that have run the most folds."""
+        entries = [entry for entry in self.race.entries if entry.design.log == self.log]
+        n_folds = max(len(entry.trainees) for entry in entries)
+        return [entry for entry in entries if len(entry.trainees) == n_folds]
+
+    def _shares(self) -> dict[Entry, float]:
+        return weigh(self.race, self.finalists())
+
+    def _splits(self) -> list[Split]:
+        examples, effort = self.examples, self.effort
+        share = self.options.validation_fraction or min(max(FOLD_ROWS / examples.n_rows, 0.05), 0.2)
+        splits = [examples.split(0, share)]
+        if examples.validation is None and examples.time is None:
+            wanted = ceil(effort.scored_rows / (share * examples.n_rows))
+            count = min(wanted, 5, int(1 / share), examples.folds.n_keys)
+            splits += [examples.split(fold, share) for fold in range(1, count)]
+        return splits
+
+    def _first_entries(self, candidates: list[Candidate], work: float) -> list[Entry]:
+        # Few of LM's iterations fit into a short run on many rows, and it is slow to show its worth.
+        works = {c: work * (2 if c.solver == "lm" and self.n_folds == 1 else 1) for c in candidates}
+        allowed = [c for c in candidates if self.planner.allows(c, works[c], self.n_rows)]
+        return [self._entry(candidate, works[candidate]) for candidate in allowed]
+
+    def _choose_scale(self, entries: list[Entry], n_folds: int) -> list[Entry]:
+        """Take the log scale, which keeps predictions positive, unless it is clearly worse."""
+        race = self.race
+        pilots = [entries[0], *(entry for entry in entries[1:] if not entry.is_stochastic)]
+        logs = [self._entry(entry.candidate, entry.work, log=True) for entry in pilots]
+        race.run(pilots + logs, n_folds)
+        self.log = not is_clearly_worse(race.errors(logs), race.errors(pilots))
+        if not self.log:
+            return entries
+        return logs + [self._entry(e.candidate, e.work) for e in entries if e not in pilots]
+
     def _entry(self, candidate: Candidate, work: float, log: bool = False) -> Entry:
-        return Entry(candidate, work, self.planner.design(candidate, work, self.n_rows, log or self.log))
-
-
-def _standard_work(n_rows: int) -> float:
-    if n_rows > MANY_ROWS:
-        return WORK_A_ROW * MANY_ROWS * (n_rows / MANY_ROWS) ** 0.4
-    return max(LEAST_WORK * min(1.0, n_rows / FEW_ROWS), WORK_A_ROW * n_rows)
-
-
-def _splits(examples: Examples, options: Options, effort: Effort) -> list[Split]:
-    n_rows = examples.n_rows
-    share = options.validation_fraction or float(np.clip(1500 / n_rows, 0.05, 0.2))
-    if examples.validation is not None:
-        return [examples.split(0, share)]
-    folds = examples.folds
-    most = min(effort.most_folds, int(1 / share), folds.n_keys, 2 if folds.in_time_order else 5)
-    count = max(1, min(most, ceil(effort.scored_rows / (share * n_rows))))
-    return [examples.split(fold, share) for fold in range(count)]
+        design = self.planner.design(candidate, work, self.n_rows, log or self.log)
+        return Entry(candidate, work, design)
 
 
 def _spans_magnitudes(examples: Examples) -> bool:
@@ -173,10 +165,3 @@ def _spans_magnitudes(examples: Examples) -> bool:
         return False
     low, high = np.quantile(gather(examples.rows, 10_000).targets, [0.02, 0.98], axis=0)
     return bool((high >= WIDE_TARGET * low).any())
-
-MOST_WEIGHTS_FOR_LM = 600
-
-
-def full_batch_solver(net: Architecture, options: Options) -> str:
-    small = net.n_weights**2 * net.n_outputs <= MOST_WEIGHTS_FOR_LM**2
-    return "lm" if small or options.alpha == "evidence" else "lbfgs"

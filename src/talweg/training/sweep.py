@@ -12,8 +12,7 @@ from talweg.optimize.objective import Matrix
 from talweg.training.examples import gather, read_examples
 from talweg.training.metrics import Scored, headline_error
 from talweg.training.options import Options
-from talweg.training.plain import MOST_SCORED, best_of, plain_design, plain_split
-from talweg.training.recipe import full_batch_solver
+from talweg.training.plain import MOST_SCORED, best_of, full_batch_solver, plain_design, plain_split
 from talweg.training.result import Fit, Interrupted, Progress
 from talweg.training.trainee import Trainee, train_all
 

@@ -38,13 +38,14 @@ class Trainee:
     ) -> None:
         if design.method.stochastic and not isinstance(split.train, LocalRows):
             raise ValueError(
-                f"Dask input needs a full-batch solver, such as 'lbfgs', not {design.method.name!r}."
+                f"Dask input needs a full-batch solver such as 'lm', not {design.method.name!r}."
             )
         self.design, self.split, self.options = design, split, options
         rng = np.random.default_rng(seed)
         start = starting_weights(design.architecture, rng) if start is None else start
         by_evidence = design.alpha == "evidence"
         objective = self.objective(split.train, 0.0 if by_evidence else design.alpha)
+        self.n_rows = objective.n_terms
         self.evidence = Evidence(objective) if by_evidence else None
         self.validate = None if split.held is None else self.objective(split.held).value
         stopping = design.stopping
@@ -67,12 +68,14 @@ class Trainee:
         if self.evidence is None:
             run.advance()
             return self
-        while True:
+        # Decays may go on changing while the weights do not, so estimates are limited too.
+        for left in range(2 * run.max_iter // EVIDENCE_INTERVAL, -1, -1):
             run.advance(min(EVIDENCE_INTERVAL, run.max_iter - run.n_iter))
             settled = self.evidence.update(run.point.x) < 0.05 and run.stop is not None
-            if settled or run.n_iter >= run.max_iter or (run.stop and not run.n_iter):
-                return self
+            if settled or not left or run.n_iter >= run.max_iter or (run.stop and not run.n_iter):
+                break
             run.replace_objective(run.objective)
+        return self
 
     @property
     def _keeps_last(self) -> bool:
@@ -107,7 +110,7 @@ class Trainee:
         net, per_row = self.design.architecture, 3 * self.design.architecture.row_cost
         if self.design.method.name == "lm":
             per_row += net.n_outputs * net.n_weights**2 // 2
-        return per_row * self.run.objective.n_terms  # type: ignore[attr-defined]
+        return per_row * self.n_rows
 
     def member(self) -> Member:
         point = self.run.point if self._keeps_last else self.run.best

@@ -101,7 +101,7 @@ class _Epochs(Stepper):
     def _next_terms(self, count: int) -> Indices:
         n_terms = self.objective.n_terms
         if (missing := count - len(self.unused)) > 0:
-            epochs = np.tile(np.arange(n_terms), (-(-missing // n_terms), 1))
+            epochs = np.arange(n_terms)[None].repeat(-(-missing // n_terms), axis=0)
             if self.method.shuffle:
                 self.rng.permuted(epochs, axis=1, out=epochs)
             self.unused = np.append(self.unused, epochs)
