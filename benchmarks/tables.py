@@ -1,4 +1,4 @@
-"""The real tables, split as their README says, and scikit-learn's network behind its preparation."""
+"""The real tables, their splits, and scikit-learn's network behind its preparation."""
 
 import warnings
 

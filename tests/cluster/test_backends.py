@@ -12,6 +12,11 @@ y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2
 LM = {"hidden_layer_sizes": 5, "solver": "lm", "dtype": "float64", "random_state": 0}
 
 
+def only_one(function, items, n_jobs):
+    assert len(items) < 2, "several networks must go to the backend"
+    return list(map(function, items))
+
+
 @pytest.mark.parametrize("backend", ["dask", "loky"])
 def test_joblib_backends_give_the_model_of_threads(client, backend, monkeypatch):
     def fit_all():
@@ -24,7 +29,7 @@ def test_joblib_backends_give_the_model_of_threads(client, backend, monkeypatch)
 
     sweep, *models = fit_all()
     with monkeypatch.context() as patch, joblib.parallel_config(backend, n_jobs=2, max_nbytes=1000):
-        patch.setattr("talweg.training.trainee.parallel_map", lambda f, items, _: [f(*items)])
+        patch.setattr("talweg.training.trainee.parallel_map", only_one)
         spread_sweep, *spread_models = fit_all()
     assert_array_equal(spread_sweep.held_out_errors, sweep.held_out_errors)
     for spread, model in zip(spread_models, models, strict=True):

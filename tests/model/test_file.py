@@ -117,7 +117,8 @@ def test_a_new_process_predicts_without_compiling_or_scikit_learn(noisy, saved):
     expected = talweg.load(saved).predict(noisy[0][:1])[0]
     code = (
         "import sys; from talweg.model.file import load; model = load(sys.argv[1]); "
-        f"print(model.predict(model.matrix({noisy[0][:1].tolist()}))[0, 0], 'sklearn' in sys.modules)"
+        f"row = model.matrix({noisy[0][:1].tolist()}); "
+        "print(model.predict(row)[0, 0], 'sklearn' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", code, saved], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == (f"{expected} False\n", "")

@@ -64,7 +64,9 @@ def tied():
 
 
 def recurrent():
-    return network(Layer(nn.LSTM(4, 4, batch_first=True), lambda f, x: f(x.view(-1, 2, 4))[0].flatten(1)))
+    return network(
+        Layer(nn.LSTM(4, 4, batch_first=True), lambda f, x: f(x.view(-1, 2, 4))[0].flatten(1))
+    )
 
 
 def attention():
@@ -142,7 +144,9 @@ def test_derivatives_match_differences(case, monkeypatch):
     moves = differences(lambda: module(X[:40]).view(40, -1), weights, directions)
     expected = np.einsum("ari,rij,brj->ab", moves, curvature(outputs).cpu(), moves) / 40
     assert_allclose(directions @ matrix @ directions.T, expected, rtol=1e-5)
-    bends = differences(lambda: objective.value_and_gradient(weights.read())[1], weights, directions)
+    bends = differences(
+        lambda: objective.value_and_gradient(weights.read())[1], weights, directions
+    )
     assert_allclose(objective.hessian_product(x, directions[0]), bends[0], rtol=1e-4, atol=1e-6)
 
 
@@ -284,10 +288,14 @@ def test_a_mean_over_terms_in_chunks_and_a_validation_closure():
     def closure(terms):
         return (c - y[terms]).square().mean()
 
-    assert minimize(c, closure, n_terms=129, chunk_size=50).fun == pytest.approx(y.var(0, False).item())
+    assert minimize(c, closure, n_terms=129, chunk_size=50).fun == pytest.approx(
+        y.var(0, False).item()
+    )
     assert c.item() == pytest.approx(y.mean().item())
     c.data.fill_(5)
-    minimize(c, closure, talweg.GradientDescent(0.25), n_terms=129, validation=lambda: c[None] - 1.2)
+    minimize(
+        c, closure, talweg.GradientDescent(0.25), n_terms=129, validation=lambda: c[None] - 1.2
+    )
     assert c.item() == pytest.approx((5 + 3 * y.mean().item()) / 4)  # halfway there, twice
 
 

@@ -162,7 +162,8 @@ def compare(
 
         with canvas.saving(plot, (13, 4.5)) as figure:
             for by, ax in zip(("steps", "cost", "seconds"), figure.subplots(1, 3), strict=True):
-                plots.plot_comparison(results, by, ax).get_legend().set_visible(by == "seconds")
+                if legend := plots.plot_comparison(results, by, ax).get_legend():
+                    legend.set_visible(by == "seconds")
     if as_json:
         solvers = {n: r._asdict() | {"history": asdict(r.history)} for n, r in results.items()}
         display.say_json({"solvers": solvers})

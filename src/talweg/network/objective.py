@@ -39,7 +39,7 @@ class NetworkObjective(Objective):
         self.noise, self._calls = noise, 0
         self.architecture, self.rows, self.n_jobs = architecture, rows, n_jobs
         self.dtype: np.dtype[Any] = np.dtype(dtype)
-        self.epsilon = float(np.finfo(self.dtype.type).eps)
+        self.epsilon = float(np.finfo(self.dtype.name).eps)
         self.n_terms, self.total_weight = rows.add_up(Shard.size)
         self.block_shapes = architecture.shapes
         self.set_alpha(alpha)

@@ -26,7 +26,9 @@ LARGEST_LM_STEP = 2e9  # multiply-adds
 def linear_baseline(fit: Fit, held_out: Shard) -> Scored:
     """Least squares or logistic regression: one for each split, scoring the rows it held out."""
     model, options = fit.model, fit.trainees[0].options
-    splits = list({id(t.split.held): t.split for t in fit.trainees if t.split.held is not None}.values())
+    splits = list(
+        {id(t.split.held): t.split for t in fit.trainees if t.split.held is not None}.values()
+    )
     table = held_out.chosen(held_out.table)
     width = sum(len(column.levels) or 1 for column in model.columns)
     width += len(model.targets if model.classes is None else model.classes)

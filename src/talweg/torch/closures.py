@@ -41,7 +41,9 @@ class Closure:
     def _call(self, chosen: slice | Tensor) -> Tensor:
         result = self.function() if self.numbers is None else self.function(self.numbers[chosen])
         parts = result if isinstance(result, tuple | list) else [result]
-        if not (parts and all(isinstance(part, Tensor) and not part.is_complex() for part in parts)):
+        if not (
+            parts and all(isinstance(part, Tensor) and not part.is_complex() for part in parts)
+        ):
             raise TypeError(f"The closure must return one or more real tensors, not {result!r}.")
         return result if isinstance(result, Tensor) and not result.ndim else flatten(parts)
 

@@ -140,7 +140,7 @@ def _train(
         method,
         weights.read(),
         Stopping(max_iter, tol, target, n_iter_no_change),
-        validate=held and validate,
+        validate=None if held is None else validate,
         callback=after_iteration,
         rng=np.random.default_rng(random_state),
     )

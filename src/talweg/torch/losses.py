@@ -27,11 +27,17 @@ def _whiten_scores(z: Tensor) -> Tensor:
     return p.sqrt() * (z - (p * z).sum(1, keepdim=True))
 
 
-SQUARED = Loss("squared_error", lambda z, y: functional.mse_loss(z, y, reduction="sum") / 2, lambda z: z)
-LOGISTIC = Loss(
-    "log_loss", lambda z, y: functional.binary_cross_entropy_with_logits(z, y, reduction="sum"), _whiten_logits
+SQUARED = Loss(
+    "squared_error", lambda z, y: functional.mse_loss(z, y, reduction="sum") / 2, lambda z: z
 )
-SOFTMAX = Loss("log_loss", lambda z, y: functional.cross_entropy(z, y, reduction="sum"), _whiten_scores)
+LOGISTIC = Loss(
+    "log_loss",
+    lambda z, y: functional.binary_cross_entropy_with_logits(z, y, reduction="sum"),
+    _whiten_logits,
+)
+SOFTMAX = Loss(
+    "log_loss", lambda z, y: functional.cross_entropy(z, y, reduction="sum"), _whiten_scores
+)
 
 
 def choose_loss(name: str | None, y: Tensor, output: Tensor) -> tuple[Loss, Tensor]:

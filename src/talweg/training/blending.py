@@ -27,7 +27,7 @@ def choose_shares(errors: NDArray[Any]) -> Vector:
 
 
 def blend_fairly(predicted: NDArray[Any], errors: NDArray[Any]) -> Matrix:
-    """Blend each part of the rows by shares chosen on the others, so the choice flatters nothing."""
+    """Blend each part of the rows by shares chosen on the others, lest the choice flatter it."""
     parts = np.arange(errors.shape[1]) * PARTS // errors.shape[1]
     return np.concatenate(
         [

@@ -21,7 +21,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "quick": Effort(0.075, (1.0, 1.0), 2, 2, 0, 10),
+    "quick": Effort(0.04, (1.0, 1.0), 2, 2, 0, 10),
     "standard": Effort(1.0, (0.25, 0.6), 6, 4, 1200, 30),
     "thorough": Effort(5.0, (0.15, 0.35), 8, 5, 2400, 150),
 }
@@ -35,7 +35,7 @@ INTERPRETER = 2e7  # what the Python code of an iteration is worth
 def total_work(effort: Effort, n_rows: int, net: Architecture) -> float:
     """More for a wide table or a large network, of which `net` is an example."""
     if n_rows > MANY_ROWS:
-        work = WORK_A_ROW * MANY_ROWS * (n_rows / MANY_ROWS) ** 0.35
+        work = WORK_A_ROW * MANY_ROWS * (n_rows / MANY_ROWS) ** 0.25
     else:
         work = max(LEAST_WORK * min(1.0, n_rows / FEW_ROWS), WORK_A_ROW * n_rows)
     return effort.work * work * max(1.0, soap_step(net, 256) / USUAL_STEP) ** 0.7

@@ -7,8 +7,9 @@ import numpy as np
 
 from talweg.model.model import blend
 from talweg.training.blending import blend_fairly, choose_shares
-from talweg.training.calibration import fit_spread
+from talweg.training.encoding import Encoder
 from talweg.training.metrics import Scored, headline_error
+from talweg.training.noise_model import learn_spread
 from talweg.training.race import Entry, Race
 from talweg.training.result import Fit, assemble, in_words
 
@@ -21,7 +22,7 @@ def weigh(race: Race, entries: list[Entry]) -> dict[Entry, float]:
     return {entries[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i]}
 
 
-def conclude(race: Race, finalists: list[Entry], noise_work: float) -> Fit:
+def conclude(race: Race, finalists: list[Entry], encoder: Encoder, noise_work: float) -> Fit:
     """`noise_work` is spent on learning where errors are larger."""
     shares, trainees, members = weigh(race, finalists), [], []
     for entry, share in shares.items():
@@ -33,7 +34,7 @@ def conclude(race: Race, finalists: list[Entry], noise_work: float) -> Fit:
     held_out, spread = Scored(rows, blend_fairly(predicted, race.errors(finalists))), None
     if not race.options.classify:
         disagreement = blend(members, rows.table, with_variance=True)[1]
-        spread = fit_spread(race.examples, race.options, held_out, disagreement, noise_work)
+        spread = learn_spread(encoder, race.options, held_out, disagreement, noise_work)
     candidates = _describe(race, shares)
     return assemble(
         race.examples,

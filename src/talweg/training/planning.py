@@ -50,19 +50,30 @@ class Planner:
             net,
             self._scaling(log),
             LevenbergMarquardt(),
-            replace(options.stopping(), max_iter=self._at_most(count if net.hidden else LINEAR_ITERATIONS)),
+            replace(
+                options.stopping(),
+                max_iter=self._at_most(count if net.hidden else LINEAR_ITERATIONS),
+            ),
             "evidence" if options.alpha is None else options.alpha,
             log,
             encoding=self._encoding(candidate).name,
         )
-        return design if candidate.solver == "lm" else self._in_batches(design, candidate, work, n_rows)
+        return (
+            design
+            if candidate.solver == "lm"
+            else self._in_batches(design, candidate, work, n_rows)
+        )
 
     def _in_batches(self, design: Design, candidate: Candidate, work: float, n_rows: int) -> Design:
         options, encoding = self.options, self._encoding(candidate)
         size = min(options.batch_size or _batch_size(n_rows), n_rows)
         steps = work / soap_step(design.architecture, size)
         in_epochs = options.max_iter is not None or options.n_iter_no_change is not None
-        count = self._at_most(ceil(steps * size / n_rows)) if in_epochs else min(CHECKPOINTS, ceil(steps))
+        count = (
+            self._at_most(ceil(steps * size / n_rows))
+            if in_epochs
+            else min(CHECKPOINTS, ceil(steps))
+        )
         method = SOAP(
             candidate.rate,
             batch_size=size,
@@ -72,7 +83,9 @@ class Planner:
             beta_1=SOAP.beta_1 if options.momentum is None else options.momentum,
         )
         patience = options.n_iter_no_change or max(ceil(PATIENCE * count), 3)
-        noise = candidate.number_noise * encoding.is_number + candidate.ramp_noise * encoding.is_ramp
+        noise = (
+            candidate.number_noise * encoding.is_number + candidate.ramp_noise * encoding.is_ramp
+        )
         return replace(
             design,
             method=options.configure(method),

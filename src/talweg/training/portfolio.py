@@ -29,7 +29,9 @@ COARSE = Candidate((64, 64, 64), "silu", decay=0.1, ramps=6, ramp_noise=0.12)
 ROUGH = Candidate((128, 64), "tanh", rate=0.02)
 FINE = Candidate((128, 64), "tanh", decay=0.03, ramps=12, ramp_noise=0.03, hidden_noise=0.1)
 BLURRED = Candidate((48, 48, 48), "silu", rate=0.02, number_noise=0.2, hidden_noise=0.1)
-STEPPED = Candidate((48, 48, 48), "silu", numbers=Shape.ASINH, ramps=12, ramp=Shape.SOFT, ramp_noise=0.03)
+STEPPED = Candidate(
+    (48, 48, 48), "silu", numbers=Shape.ASINH, ramps=12, ramp=Shape.SOFT, ramp_noise=0.03
+)
 WIDE = Candidate((128, 128), "silu", decay=0.1, numbers=Shape.ASINH)
 CREASED = Candidate((64, 64, 64), "relu", rate=0.05, decay=0.1)
 FINEST = Candidate((64, 64), "silu", decay=0.1, ramps=24, ramp_noise=0.03, hidden_noise=0.1)
@@ -37,7 +39,7 @@ NARROW = Candidate((32, 32), "silu", decay=0.1, ramps=12, ramp_noise=0.12)
 
 # Best first, by the number of rows up to which each list applies.
 PORTFOLIOS = {
-    2_500: [COARSE, SMOOTH, BLURRED, FINE, STEPPED, PLAIN, NARROW, ROUGH],
+    2_500: [FINE, SMOOTH, COARSE, STEPPED, BLURRED, PLAIN, NARROW, ROUGH],
     12_000: [PLAIN, FINE, SMOOTH, ROUGH, BLURRED, COARSE, CREASED, WIDE],
     2**31: [COARSE, WIDE, FINEST, CREASED, STEPPED, FINE, SMOOTH, BLURRED],
 }

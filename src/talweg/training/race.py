@@ -11,7 +11,7 @@ from talweg.compiled.threads import parallel_map
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
 from talweg.training.budget import iteration_work
-from talweg.training.design import Design, target_scaling
+from talweg.training.design import HUBER_MARGIN, Design, target_scaling
 from talweg.training.examples import Examples, Split, gather
 from talweg.training.options import Options
 from talweg.training.portfolio import Candidate
@@ -107,15 +107,25 @@ class Race:
 
     def errors(self, entries: list[Entry]) -> NDArray[Any]:
         """The errors of `predictions`, as the functions of `blending` take them."""
-        (rows, predicted), classes = self.predictions(entries), self.examples.blank.classes
+        return self._errors(*self.predictions(entries))
+
+    def explained(self, entry: Entry) -> float:
+        """The share of the targets' variance that it predicts on held-out rows."""
+        (rows, predicted), errors = self.predictions([entry]), self.errors([entry])
+        mean = np.average(self._actual(rows), axis=0, weights=rows.weights())
+        total = (self._errors(rows, np.broadcast_to(mean, predicted.shape)) ** 2).sum()
+        return max(0.0, 1 - (errors**2).sum() / total) if total else 0.0
+
+    def _actual(self, rows: Shard) -> Matrix:
+        classes = self.examples.blank.classes
+        return rows.targets if classes is None else rows.targets == np.arange(len(classes))
+
+    def _errors(self, rows: Shard, predicted: NDArray[Any]) -> NDArray[Any]:
+        errors = (predicted - self._actual(rows)) / np.where(self.spread, self.spread, 1)
+        errors = np.clip(errors, -1e50, 1e50)  # a log-scale network can be that far off
         weights = rows.weights()[:, None] / rows.weights().sum()
-        if classes is not None:
-            errors = predicted - (rows.targets == np.arange(len(classes)))
-        else:
-            errors = (predicted - rows.targets) / np.where(self.spread, self.spread, 1)
-            errors = np.clip(errors, -1e50, 1e50)  # a log-scale network can be that far off
-            if margin := entries[0].design.architecture.margin:  # Huber's loss, near its minimum
-                weights = weights * margin / np.maximum(np.abs(errors).min(axis=0), margin)
+        if self.options.loss == "huber":  # as a sum of squares, near its minimum
+            weights = weights / np.maximum(np.abs(errors).min(axis=0), HUBER_MARGIN)
         return errors * np.sqrt(weights)
 
     def _report(self, work: float, done: float) -> None:

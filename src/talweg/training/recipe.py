@@ -19,7 +19,8 @@ FOLD_ROWS = 1500  # enough to stop a network by
 WIDE_TARGET = 30.0  # the ratio of its high to its low values, from which a log scale is tried
 CLOSE = 1.3  # times the leader's loss, within which an entry stays in the race
 GROWTH = 4.0  # of the work, from one run of a candidate to the next
-EARLY, LATE = 0.3, 0.85  # of a run: a best point beyond these asks for another length
+LATE = 0.85  # of a run: a best point beyond this asks for a longer one
+LONGEST_REFIT = 1.5  # times the run that was tested
 LEADING = 0.15  # the share in the blend from which a longer run is worth its work
 REFIT_WORK, NOISE_WORK = 0.25, 0.03  # shares of the budget that are set aside
 MOST_REFITS = 12
@@ -27,16 +28,15 @@ MOST_REFITS = 12
 
 def fit_automatically(examples: Examples, options: Options, progress: Progress | None) -> Fit:
     recipe = _Recipe(examples, options, progress)
-    race = recipe.race
+    race, encoder = recipe.race, recipe.planner.encoder
     try:
         recipe.qualify()
-        recipe.shorten()
         recipe.lengthen()
         recipe.refit()
-        return conclude(race, recipe.finalists(), NOISE_WORK * race.budget)
+        return conclude(race, recipe.finalists(), encoder, NOISE_WORK * race.budget)
     except KeyboardInterrupt:
         if race.entries:
-            raise Interrupted(conclude(race, recipe.finalists(), 0.0)) from None
+            raise Interrupted(conclude(race, recipe.finalists(), encoder, 0.0)) from None
         if trained := [trainee for trainee in race.started if trainee.run.n_iter]:
             raise Interrupted(best_of(examples, trained)) from None
         raise
@@ -68,13 +68,6 @@ class _Recipe:
         ranked = list(dict.fromkeys([*weigh(race, entries), *close]))
         race.run(ranked[: effort.finalists], self.n_folds)
 
-    def shorten(self) -> None:
-        """Train again for less long, where the leaders were soon past their best."""
-        if self.race.spent < self.race.budget:
-            early = [entry for entry in self._shares() if entry.useful_part <= EARLY]
-            entries = [self._entry(e.candidate, e.work / GROWTH) for e in early if e.is_stochastic]
-            self.race.run(entries, self.n_folds)
-
     def lengthen(self) -> None:
         """Train again for longer, while the leaders were still improving at their end."""
         race = self.race
@@ -93,10 +86,12 @@ class _Recipe:
             race.run([self._entry(e.candidate, growth * e.work) for e in late], self.n_folds)
 
     def refit(self) -> None:
-        """Spend what is left on networks that see all rows, for as long as the folds found best."""
+        """Spend what is left on networks that see all rows."""
         race, examples, shares = self.race, self.examples, self._shares()
-        # A shorter run covers as much ground as that part did, since its rate also falls to zero.
-        works = {entry: entry.work * (1 - (1 - entry.useful_part) ** 2) for entry in shares}
+        # A run whose rate falls to zero takes twice as long to get to the folds' best point. A
+        # committee gains from members that go beyond it, unless the target is mostly noise.
+        stretch = 2 + 5 * race.explained(next(iter(shares))) ** 2
+        works = {e: e.work * min(stretch * e.useful_part, LONGEST_REFIT) for e in shares}
         counts = {entry: 0 for entry in shares if works[entry]}
         spare, chosen = (1 - NOISE_WORK) * race.budget - race.spent, list[Entry]()
         while counts and len(chosen) < MOST_REFITS:
@@ -139,7 +134,7 @@ class _Recipe:
         return splits
 
     def _first_entries(self, candidates: list[Candidate], work: float) -> list[Entry]:
-        # Few of LM's iterations fit into a short run on many rows, and it is slow to show its worth.
+        # On many rows, a first run has too few iterations for LM to show its worth.
         works = {c: work * (2 if c.solver == "lm" and self.n_folds == 1 else 1) for c in candidates}
         allowed = [c for c in candidates if self.planner.allows(c, works[c], self.n_rows)]
         return [self._entry(candidate, works[candidate]) for candidate in allowed]

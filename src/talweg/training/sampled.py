@@ -28,7 +28,9 @@ def fit_from_sample(examples: Examples, options: Options, progress: Progress | N
         validation=None,
     )
     first = fit_automatically(local, options, progress and (lambda done: progress(done / 2)))
-    leaders = [entry for entry in first.model.summary["candidates"] if entry["share"]][:MOST_NETWORKS]
+    leaders = [entry for entry in first.model.summary["candidates"] if entry["share"]][
+        :MOST_NETWORKS
+    ]
     limit = EFFORTS[options.effort].cluster_iterations
     brief = replace(options, max_iter=limit if options.max_iter is None else options.max_iter)
     trainees, position = [], -1
@@ -51,4 +53,6 @@ def _finish(examples: Examples, trainees: list[Trainee], leaders: list[Any], n_r
     total = sum(entry["share"] for entry in leaders)
     designs = " and ".join(in_words(trainee.design.describe()) for trainee in trainees)
     explanation = f"Chosen on a sample of {n_rows:,} rows, and trained further on all: {designs}."
-    return finish(examples, trainees, [entry["share"] / total for entry in leaders], explanation, [])
+    return finish(
+        examples, trainees, [entry["share"] / total for entry in leaders], explanation, []
+    )
