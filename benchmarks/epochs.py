@@ -23,7 +23,13 @@ def with_estimator(kind, epochs, solver, X, y, layers):
     settings |= {"early_stopping": False, "n_iter_no_change": 10**6, "random_state": 0}
 
     def seconds(max_iter):
-        model = kind(hidden, "tanh", solver=solver, max_iter=max_iter, **settings)
+        model = kind(
+            hidden_layer_sizes=hidden,
+            activation="tanh",
+            solver=solver,
+            max_iter=max_iter,
+            **settings,
+        )
         return best_time(lambda: model.fit(X, y))
 
     return (seconds(epochs + 1) - seconds(1)) / epochs

@@ -44,7 +44,7 @@ def ours(X, y, layers):
     steps = int(np.clip(3e10 / operations(len(X), sizes), 10, 3000))
 
     def seconds(max_iter):
-        model = kind(sizes[1:-1], "tanh", solver="gd", max_iter=max_iter, **settings)
+        model = kind(sizes[1:-1], "tanh", solver="gd", alpha=0, max_iter=max_iter, **settings)
         best = best_time(lambda: model.fit(X, y), 0.6)
         assert model.n_iter_ == max_iter
         return best

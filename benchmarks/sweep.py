@@ -26,7 +26,8 @@ def run(data):
     )
 
     def theirs(size, seed):
-        model = MLPRegressor((size,), "tanh", solver="lbfgs", random_state=seed).fit(X, y)
+        model = MLPRegressor(hidden_layer_sizes=size, activation="tanh", solver="lbfgs")
+        model.set_params(random_state=seed).fit(X, y)
         return np.sqrt(np.mean((model.predict(X) - y) ** 2))
 
     def ours(**settings):

@@ -103,3 +103,20 @@ def test_a_nan_weight_gives_a_nan_value(activation, loss):
     net, shard, x = problem(2, activation, loss, hidden=(3,))
     x[0] = np.nan
     assert np.isnan(NetworkObjective(net, LocalRows(shard)).value(x))
+
+
+@pytest.mark.parametrize("dtype, tolerance", [("float32", 1e-4), ("float64", 1e-7)])
+@pytest.mark.parametrize(
+    "n_columns, hidden", [(4, [16]), (8, [33]), (9, [9, 19]), (21, [50]), (3, [17, 32])]
+)
+def test_sizes_around_the_tiles_match_a_naive_network(n_columns, hidden, dtype, tolerance, rng):
+    table, targets = rng.normal(size=(200, n_columns)), rng.normal(size=(200, 1))
+    features = [Feature(column, Shape.LINEAR) for column in rng.permutation(n_columns)]
+    net = Architecture(np.array(features, float), hidden, 1, "tanh", "squared_error")
+    index, x = rng.permutation(200)[:147], rng.normal(size=net.n_weights) / 4
+    rows = LocalRows(Shard(table, targets, np.empty(0), index))
+    _, gradient, matrix = NetworkObjective(net, rows, dtype=dtype).gauss_newton(x)
+    residuals = (naive.outputs(net, x, table) - targets)[index, 0]
+    jacobian = naive.differences(lambda x: naive.outputs(net, x, table[index])[:, 0], x)
+    assert_allclose(gradient, residuals @ jacobian / 147, atol=tolerance)
+    assert_allclose(matrix, jacobian.T @ jacobian / 147, atol=tolerance)

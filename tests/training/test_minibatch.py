@@ -110,3 +110,16 @@ def test_sgd_leaves_a_point_where_only_the_full_gradient_is_zero():
 def test_mini_batches_need_a_sum_of_terms():
     with pytest.raises(TypeError, match="SumOfTerms"):
         talweg.minimize(lambda x: x @ x, np.ones(2), method="adam")
+
+
+def test_every_order_of_the_terms_is_equally_likely():
+    seen = []
+
+    def term(x, chosen):
+        seen.append(tuple(chosen))
+        return 0.0, np.ones(1)
+
+    method = talweg.SGD(0.1, batch_size=3)
+    talweg.minimize(talweg.SumOfTerms(term, 3), [0.0], method=method, max_iter=600, tol=0)
+    counts = [seen.count(order) for order in set(seen) - {(0, 1, 2)}]  # that one also gives values
+    assert len(counts) == 5 and 70 < min(counts) < max(counts) < 130

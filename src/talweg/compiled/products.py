@@ -28,6 +28,7 @@ from talweg.compiled.simd import (
 
 # A tile is 4 by WIDE registers of sums. Only AVX-512 and Arm have the 32 registers for 4 by 4.
 WIDE = 2 if REGISTER_BYTES == 32 else 4
+TALL = 2 * WIDE  # the rows of a tile of as many sums that is 2 registers wide
 
 
 def _at(builder: Any, start: Any, *steps: tuple[Any, Any]) -> Any:
@@ -60,14 +61,48 @@ def _lanes(_: Any, source: Any) -> Any:
     return types.intp(source), lambda context, *_: cgutils.intp_t(_register(context, source).count)
 
 
-def _product_tile(rows: int, registers: int) -> Any:
+def _add_to(context: Any, builder: Any, c: Any, address: Any, vector: Any) -> None:
+    vector = convert(builder, vector, context.get_value_type(c.dtype))
+    store_vector(builder, address, builder.fadd(load_vector(builder, address, vector.type), vector))
+
+
+@intrinsic
+def transpose(_: Any, target: Any, ld: Any, source: Any, stride: Any, index: Any) -> Any:
+    """Turn a square of one register's width. Its rows start at `source + index[i] × stride`.
+
+    Without `index` they are consecutive.
+    """
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> None:
+        register = _register(context, source)
+        lanes, half = register.count, register.count // 2
+        rows = [
+            i if index == types.none else builder.load(_at(builder, args[4], (i, 1)))
+            for i in range(lanes)
+        ]
+        vectors = [
+            load_vector(builder, _at(builder, args[2], (i, args[3])), register) for i in rows
+        ]
+        for _ in range(half.bit_length()):
+            vectors = [
+                shuffle(builder, a, b, [first + i // 2 + i % 2 * lanes for i in range(lanes)])
+                for a, b in zip(vectors[:half], vectors[half:], strict=True)
+                for first in (0, half)
+            ]
+        for i, vector in enumerate(vectors):
+            store_vector(builder, _at(builder, args[0], (i, args[1])), vector)
+
+    return types.none(target, types.intp, source, types.intp, index), lower
+
+
+def _product_tile(rows: int, registers: int, adds: bool = False) -> Any:
     @intrinsic
     def tile(
         _: Any, c: Any, ldc: Any, a: Any, down: Any, across: Any, b: Any, ldb: Any, k: Any
     ) -> Any:
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
             c, ldc, a, down, across, b, ldb, k = args
-            register = _register(context, signature.args[0])
+            register = _register(context, signature.args[2])
             lanes = register.count
 
             def factors(step: Any) -> Any:
@@ -82,7 +117,11 @@ def _product_tile(rows: int, registers: int) -> Any:
 
             sums = _accumulate(builder, register, rows * registers, k, factors)
             for value, (i, j) in zip(sums, product(range(rows), range(registers)), strict=True):
-                store_vector(builder, _at(builder, c, (i, ldc), (j, lanes)), value)
+                address = _at(builder, c, (i, ldc), (j, lanes))
+                if adds:
+                    _add_to(context, builder, signature.args[0], address, value)
+                else:
+                    store_vector(builder, address, value)
 
         size = types.intp
         return types.none(c, size, a, size, size, b, size, size), lower
@@ -109,17 +148,11 @@ def _dot_tile(rows: int, columns: int) -> Any:
 
             steps = builder.udiv(k, cgutils.intp_t(lanes))
             sums = sum_each(builder, _accumulate(builder, register, rows * columns, steps, factors))
-            element = context.get_value_type(signature.args[0].dtype)
             for i in range(rows):
                 which, first = divmod(i * columns, sums[0].type.count)
                 pair = sums[which], sums[min(which + 1, len(sums) - 1)]
-                row = convert(
-                    builder, shuffle(builder, *pair, range(first, first + columns)), element
-                )
-                address = _at(builder, c, (i, ldc))
-                store_vector(
-                    builder, address, builder.fadd(load_vector(builder, address, row.type), row)
-                )
+                row = shuffle(builder, *pair, range(first, first + columns))
+                _add_to(context, builder, signature.args[0], _at(builder, c, (i, ldc)), row)
 
         size = types.intp
         return types.none(c, size, a, b, size, size), lower
@@ -130,6 +163,7 @@ def _dot_tile(rows: int, columns: int) -> Any:
 _product_4_wide, _product_1_wide = _product_tile(4, WIDE), _product_tile(1, WIDE)
 _product_4_2, _product_1_2 = _product_tile(4, 2), _product_tile(1, 2)
 _product_4_1, _product_1_1 = _product_tile(4, 1), _product_tile(1, 1)
+_add_tall_2, _add_tall_1 = _product_tile(TALL, 2, adds=True), _product_tile(TALL, 1, adds=True)
 _dot_4_wide, _dot_1_wide = _dot_tile(4, WIDE), _dot_tile(1, WIDE)
 _dot_4_1, _dot_1_1 = _dot_tile(4, 1), _dot_tile(1, 1)
 
@@ -201,3 +235,30 @@ def add_dots(c: Pointer, ldc: int, a: Pointer, b: Pointer, ld: int, m: int, n: i
                     _dot_1_1(*tile)
                 j += 1
         i += 4 if tall else 1
+
+
+@helper
+def add_many_dots(
+    c: Pointer, a: Pointer, b: Pointer, ld: int, m: int, n: int, k: int, spare: Pointer, lower: bool
+) -> None:
+    """`add_dots` for a whole C, or at least its `lower` triangle. `spare` takes 2 × LANES × k.
+
+    Summing a dot's lanes costs as much as its products, so strips of B are turned first.
+    """
+    lanes, j = _lanes(a), 0
+    while j < n:
+        width = 2 * lanes if n - j >= 2 * lanes else min(lanes, n - j)
+        strip, i = b + j * ld, j if lower else 0
+        if width >= lanes and m - i >= TALL:
+            for row in range(0, width, lanes):
+                for at in range(0, k, lanes):
+                    transpose(spare + (at * width + row), width, strip + (row * ld + at), ld, None)
+            while m - i >= TALL:
+                tile = (c + (i * n + j), n, a + i * ld, ld, 1, spare, width, k)
+                if width > lanes:
+                    _add_tall_2(*tile)
+                else:
+                    _add_tall_1(*tile)
+                i += TALL
+        add_dots(c + (i * n + j), n, a + i * ld, strip, ld, m - i, width, k)
+        j += width

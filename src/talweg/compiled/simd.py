@@ -221,6 +221,20 @@ def gather(_: Any, source: Any, stride: Any, index: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, source: Any) -> Any:
+    """Ask for a line of memory, without waiting for it."""
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        for_reading, into_second_level, data = map(INT32, (0, 2, 1))
+        address = builder.bitcast(args[0], cgutils.voidptr_t)
+        builder.call(function, [address, for_reading, into_second_level, data])
+
+    return types.none(source), lower
+
+
+@intrinsic
 def vec(_: Any, value: Any, like: Any) -> Any:
     """A number or a vector as a vector in the precision of `like`, a vector or a pointer."""
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from talweg.compiled.jit import helper, inlined
-from talweg.compiled.products import add_dots, multiply, padded
+from talweg.compiled.products import add_many_dots, multiply, padded, transpose
 from talweg.compiled.simd import (
     LANES,
     Pointer,
@@ -17,16 +17,18 @@ from talweg.compiled.simd import (
     gather,
     load,
     pointer,
+    prefetch,
     store,
     total,
     vec,
     where,
 )
 from talweg.network.activations import activate
-from talweg.network.features import FIELDS, apply_feature
+from talweg.network.features import FIELDS, apply_feature, read_feature
 
 ROWS = 128
 LINE = ROWS + LANES  # lines a power of two apart would compete for the same cache sets
+WINDOW = LANES // 2  # columns of the table that fill a register, and are read together
 
 
 class Block(NamedTuple):
@@ -45,6 +47,7 @@ class Block(NamedTuple):
     targets: Pointer
     row_weights: Pointer
     rows: Pointer  # row numbers in the table
+    turned: Pointer  # room for a transposed strip
     spare: Pointer  # the scratch beyond `scratch_size`
 
 
@@ -54,7 +57,7 @@ def plane_size(sizes: Sequence[int]) -> int:
 
 def scratch_size(sizes: Sequence[int]) -> int:
     """Numbers of scratch that `open_block` needs."""
-    return 3 * plane_size(sizes) + (sizes[-1] + 4) * LINE
+    return 3 * plane_size(sizes) + (sizes[-1] + 4 + 2 * LANES) * LINE
 
 
 @helper
@@ -87,7 +90,8 @@ def open_block(weights: Any, plan: Any, features: Any, scratch: Any) -> Block:
         targets=targets,
         row_weights=row_weights,
         rows=aligned(row_weights + LINE, sizes),
-        spare=row_weights + 3 * LINE,
+        turned=row_weights + 3 * LINE,
+        spare=row_weights + (3 + 2 * LANES) * LINE,
     )
 
 
@@ -102,28 +106,41 @@ def take_range(block: Block, first: int, count: int) -> int:
 @helper
 def load_inputs(block: Block, table: Pointer, n_columns: int, n: int) -> bool:
     """Compute the features of the chosen rows. False if a value in the table is infinite."""
-    largest = x = vec(0.0, table)
-    for i in range(0, n, LANES):
-        column = -1
-        for unit in range(block.sizes[0]):
-            feature = block.features + unit * FIELDS
-            if feature[0] != column:
-                column = int(feature[0])
-                x = gather(table + column, n_columns, block.rows + i)
-                largest = at_least(largest, abs(x))
-            store(block.values + (unit * LINE + i), apply_feature(feature, x, block.values)[0])
+    largest, cells = vec(0.0, table), aligned(block.turned, table)
+    first, width = -WINDOW, WINDOW if n_columns >= WINDOW else 1
+    for unit in range(block.sizes[0]):
+        feature = read_feature(block.features + unit * FIELDS)
+        column, line = feature[0], block.values + unit * LINE
+        if not first <= column < first + width:
+            if width == WINDOW:
+                first = min(column, n_columns - WINDOW)
+                for i in range(0, n, WINDOW):
+                    transpose(cells + i, LINE, table + first, n_columns, block.rows + i)
+            else:
+                first = column
+                for i in range(0, n, LANES):
+                    store(cells + i, gather(table + column, n_columns, block.rows + i))
+        source = cells + (column - first) * LINE
+        for i in range(0, n, LANES):
+            x = load(source + i)
+            largest = at_least(largest, abs(x))
+            store(line + i, apply_feature(feature, x, line)[0])
     return total(where(largest * 0.0 == 0.0, 0.0, vec(1.0, table))) == 0
 
 
 @helper
-def load_examples(block: Block, shard: Any, index: Pointer, count: int) -> int:
-    """Load rows `index[:count]` with their targets and weights. Padding has no weight."""
+def load_examples(block: Block, shard: Any, index: Any, first: int, end: int) -> int:
+    """Load a block of `index[first:end]` with targets and weights. Padding has no weight."""
     table, targets, row_weights = shard
+    count, n_columns, n_targets = min(end - first, ROWS), table.shape[1], targets.shape[1]
     n = padded(count)
     for i in range(n):
-        block.rows[i] = index[min(i, count - 1)]
-    load_inputs(block, pointer(table), table.shape[1], n)
-    n_targets = targets.shape[1]
+        block.rows[i] = index[first + min(i, count - 1)]
+    load_inputs(block, pointer(table), n_columns, n)
+    for i in range(first + count, min(first + 2 * count, len(index))):  # the next block
+        prefetch(pointer(targets) + index[i] * n_targets)
+        for column in range(0, n_columns + 7, 8):
+            prefetch(pointer(table) + (index[i] * n_columns + column))
     for i in range(0, n, LANES):
         for k in range(n_targets):
             store(
@@ -150,8 +167,8 @@ def forward_layer(
         block.values + above, LINE, weights, 1, units, block.values + below, LINE, units, n, inputs
     )
     if layer + 1 < block.depth:
-        for line in range(above, above + units * LINE, LINE):
-            for i in range(line, line + n, LANES):
+        for first in range(above, above + n, LANES):
+            for i in range(first, first + units * LINE, LINE):
                 value, slope, _ = activate(block.activation, load(block.values + i))
                 store(block.values + i, value)
                 if keep_slopes:
@@ -186,8 +203,8 @@ def backward(block: Block, n: int) -> None:
             n,
             units,
         )
-        for line in range(below, below + inputs * LINE, LINE):
-            for i in range(line, line + n, LANES):
+        for first in range(below, below + n, LANES):
+            for i in range(first, first + inputs * LINE, LINE):
                 store(block.deltas + i, load(block.deltas + i) * load(block.slopes + i))
         above = below
 
@@ -198,6 +215,6 @@ def add_gradient(block: Block, values: Pointer, deltas: Pointer, n: int, gradien
     for layer in range(block.depth):
         inputs, units = block.sizes[layer] + 1, block.sizes[layer + 1]
         deltas += inputs * LINE
-        add_dots(gradient, units, values, deltas, LINE, inputs, units, n)
+        add_many_dots(gradient, values, deltas, LINE, inputs, units, n, block.turned, n < 0)
         values += inputs * LINE
         gradient += inputs * units

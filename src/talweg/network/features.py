@@ -41,15 +41,14 @@ LINEAR, SOFT, RAMP, LEVEL, GAP, ASINH, WAVE = map(int, Shape)
 
 
 @inlined
-def apply_feature(feature: Pointer, x: Vec, like: Pointer) -> tuple[Vec, Vec]:
+def read_feature(row: Pointer) -> Feature:
+    return Feature(int(row[0]), int(row[1]), row[2], row[3], row[4], row[5])
+
+
+@inlined
+def apply_feature(feature: Feature, x: Vec, like: Pointer) -> tuple[Vec, Vec]:
     """The feature and its derivative by `x`, in the precision of `like`."""
-    shape, center, scale, fill, height = (
-        int(feature[1]),
-        feature[2],
-        feature[3],
-        feature[4],
-        feature[5],
-    )
+    _, shape, center, scale, fill, height = feature
     present = where(x == x, 1.0, vec(0.0, x))
     exact = where(x == x, (x - center) * scale, fill)
     if shape == WAVE:

@@ -133,9 +133,8 @@ def add_hessian_product(
 ) -> None:
     block = open_block(weights, plan, features, scratch)
     for first in range(0, len(index), ROWS):
-        count = min(len(index) - first, ROWS)
-        n = load_examples(block, (table, targets, row_weights), pointer(index) + first, count)
-        forward(block, n, count > 0)
+        n = load_examples(block, (table, targets, row_weights), index, first, len(index))
+        forward(block, n, n > 0)
         score(block, n, margin)
         backward(block, n)
         _add_product(block, n, pointer(direction), pointer(product))

@@ -16,7 +16,7 @@ from talweg.network.block import (
     open_block,
     take_range,
 )
-from talweg.network.features import FIELDS, apply_feature
+from talweg.network.features import FIELDS, apply_feature, read_feature
 from talweg.network.losses import LOGISTIC, SOFTMAX, softmax
 
 
@@ -114,9 +114,9 @@ def add_input_gradients(
         load_inputs(block, pointer(table), n_columns, n)
         forward(block, n, count > 0)
         for unit in range(inputs):
-            feature = block.features + unit * FIELDS
+            feature = read_feature(block.features + unit * FIELDS)
             for i in range(0, n, LANES):
-                x = gather(pointer(table) + int(feature[0]), n_columns, block.rows + i)
+                x = gather(pointer(table) + feature[0], n_columns, block.rows + i)
                 store(block.slopes + (unit * LINE + i), apply_feature(feature, x, block.slopes)[1])
         for k in range(block.n_outputs):
             for j in range(block.n_outputs):

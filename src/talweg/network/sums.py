@@ -3,7 +3,7 @@
 from typing import Any
 
 from talweg.compiled.jit import helper, kernel
-from talweg.compiled.products import add_dots
+from talweg.compiled.products import add_many_dots
 from talweg.compiled.simd import LANES, Pointer, load, pointer, store
 from talweg.network.block import (
     LINE,
@@ -39,11 +39,7 @@ def _add_gauss_newton(block: Block, n: int, matrix: Pointer) -> None:
                         )
                     line += LINE
             below = above
-        for row in range(0, size, 4):
-            end = min(row + 4, size)
-            add_dots(
-                matrix + row * size, size, jacobian + row * LINE, jacobian, LINE, end - row, end, n
-            )
+        add_many_dots(matrix, jacobian, jacobian, LINE, size, size, n, block.turned, n > 0)
 
 
 @kernel()
@@ -65,7 +61,7 @@ def add_sums(
     shard = table, targets, row_weights
     summed = 0.0
     for first in range(0, len(index), ROWS):
-        n = load_examples(block, shard, pointer(index) + first, min(len(index) - first, ROWS))
+        n = load_examples(block, shard, index, first, len(index))
         forward(block, n, len(gradient) > 0)
         summed += score(block, n, margin)
         if len(gradient):
@@ -110,7 +106,7 @@ def run_batches(
         for i in range(len(gradient)):
             gradient[i] = 0
         for first in range(start, end, ROWS):
-            n = load_examples(block, shard, pointer(index) + first, min(end - first, ROWS))
+            n = load_examples(block, shard, index, first, end)
             seed = noisy_forward(
                 block, n, pointer(input_noise), hidden_noise, pointer(normals), seed
             )

@@ -13,7 +13,7 @@ from talweg.optimize.methods import METHODS, resolve
 from talweg.optimize.stopping import Stopping
 
 EFFORTS = ("quick", "standard", "thorough")
-DEFAULT_TOL = 1e-5
+DEFAULT_TOL = {"float32": 1e-5, "float64": 1e-8}
 # An option, and the field of a method that it sets.
 METHOD_FIELDS = {
     "learning_rate_init": "learning_rate",
@@ -93,7 +93,7 @@ class Options:
         return None if sizes is None else tuple(sizes) if np.iterable(sizes) else (sizes,)
 
     def stopping(self) -> Stopping:
-        tol = DEFAULT_TOL if self.tol is None else self.tol
+        tol = DEFAULT_TOL[np.dtype(self.dtype).name] if self.tol is None else self.tol
         return Stopping(self.max_iter, tol, patience=self.n_iter_no_change)
 
     def method_settings(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from talweg.compiled.jit import kernel
 from talweg.optimize.method import Method, Point, Stepper, check_choice, check_learning_rate
 from talweg.optimize.minibatch.schedules import SCHEDULES
 from talweg.optimize.objective import Batches, Indices, MiniBatches, Vector
@@ -103,7 +104,7 @@ class _Epochs(Stepper):
         if (missing := count - len(self.unused)) > 0:
             epochs = np.arange(n_terms)[None].repeat(-(-missing // n_terms), axis=0)
             if self.method.shuffle:
-                self.rng.permuted(epochs, axis=1, out=epochs)
+                _shuffle[None](epochs, self.rng.integers(2**64, dtype=np.uint64))
             self.unused = np.append(self.unused, epochs)
         terms, self.unused = self.unused[:count], self.unused[count:]
         return terms
@@ -115,3 +116,13 @@ class _Epochs(Stepper):
         # A run that is resumed past its budget starts the schedule again.
         used = (self.iteration % self.max_iter + np.arange(steps) / steps) / self.max_iter
         return SCHEDULES[schedule](used)
+
+
+@kernel(writes=("epochs",))
+def _shuffle(epochs: Any, state: Any) -> None:
+    """Fisher-Yates on each row. NumPy's would take a fifth of a small network's epoch."""
+    for order in epochs:
+        for i in range(len(order) - 1, 0, -1):
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            j = (state >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32)
+            order[i], order[j] = order[j], order[i]
