@@ -13,6 +13,7 @@ import numpy as np
 import talweg
 from benchmarks.timing import best_time, geometric_mean, print_table
 
+ROUNDS = 4  # the best counts, since a shared machine's speed drifts
 SHAPES = [
     (300, (1, 10, 1)),
     (1000, (8, 32, 1)),
@@ -38,6 +39,7 @@ def operations(rows, sizes):
 
 
 def ours(X, y, layers):
+    """The seconds of a long and of a short fit, each over the steps between them."""
     sizes = [X.shape[1], *(len(b) for _, b in layers)]
     kind = talweg.MLPRegressor if sizes[-1] == 1 else talweg.MLPClassifier
     settings = {"learning_rate_init": 0.01, "tol": 0, "early_stopping": False, "random_state": 0}
@@ -45,11 +47,11 @@ def ours(X, y, layers):
 
     def seconds(max_iter):
         model = kind(sizes[1:-1], "tanh", solver="gd", alpha=0, max_iter=max_iter, **settings)
-        best = best_time(lambda: model.fit(X, y), 0.6)
+        best = best_time(lambda: model.fit(X, y))
         assert model.n_iter_ == max_iter
         return best
 
-    return (seconds(steps + 2) - seconds(2)) / steps
+    return seconds(steps + 2) / steps, seconds(2) / steps
 
 
 def jax_loss(layers, X, y):
@@ -67,7 +69,7 @@ def with_jax(X, y, layers):
     import jax
 
     step, arguments = jax.jit(jax.value_and_grad(jax_loss)), jax.device_put((layers, X, y))
-    return best_time(lambda: jax.block_until_ready(step(*arguments)), 0.6)
+    return best_time(lambda: jax.block_until_ready(step(*arguments)))
 
 
 def with_torch(X, y, layers):
@@ -84,17 +86,17 @@ def with_torch(X, y, layers):
         loss = losses.mse_loss(out[:, 0], y) if out.shape[1] == 1 else losses.cross_entropy(out, y)
         return torch.autograd.grad(loss, weights)
 
-    return best_time(step, 0.6)
+    return best_time(step)
 
 
 def run(data):
     warnings.simplefilter("ignore")
     # One library after another, so that a peer's spinning threads slow no one else.
-    times = [
-        [timer(*problem(*shape)) for shape in SHAPES] for timer in (ours, with_jax, with_torch)
-    ]
-    table = []
-    for (rows, sizes), step, *peers in zip(SHAPES, *times, strict=True):
+    timers = ours, with_jax, with_torch
+    rounds = [[[timer(*problem(*s)) for s in SHAPES] for timer in timers] for _ in range(ROUNDS)]
+    best, table = (np.min(times, axis=0) for times in zip(*rounds, strict=True)), []
+    for (rows, sizes), (long, short), *peers in zip(SHAPES, *best, strict=True):
+        step = long - short
         cells = [1e3 * seconds for seconds in (step, *peers)]
         rate = operations(rows, sizes) / step / 1e9
         table.append(["-".join(map(str, sizes)), rows, *cells, rate, min(peers) / step])

@@ -1,6 +1,7 @@
 """A network's error over rows, as an objective."""
 
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from talweg.network.rows import LocalRows, Rows, Shard, add
 from talweg.optimize.objective import Batches, Indices, Matrix, Objective, Vector
 
 # Work is counted in multiply-adds.
-WORTH_A_THREAD = 5e6  # waking one takes about as long
+WORTH_A_THREAD = 1e7  # waking one takes about as long
 LONGEST_CALL = 4e9  # of a kernel, which Ctrl-C cannot interrupt
 VALUE, GRADIENT, GAUSS_NEWTON = range(3)
 _NO_GRADIENT, _NO_MATRIX = np.empty(0), np.empty((0, 0))
@@ -173,8 +174,10 @@ def _on_threads(
     work = len(index) * row_cost
     if work < 2 * WORTH_A_THREAD or most_pieces == 1:
         return add_piece(index)
-    length = -(-len(index) // min(most_pieces, int(work / WORTH_A_THREAD)))
-    pieces = [index[first : first + length] for first in range(0, len(index), length)]
+    # The calling thread starts first and should end last, or it would have to be woken too.
+    count, lead = min(most_pieces, int(work / WORTH_A_THREAD)), int(WORTH_A_THREAD / row_cost)
+    ends = [lead + (len(index) - lead) * (k + 1) // count for k in range(count)]
+    pieces = [index[first:end] for first, end in pairwise([0, *ends])]
     return reduce(add, parallel_map(add_piece, pieces, n_jobs))
 
 

@@ -63,4 +63,4 @@ class Shard:
     def size(self) -> tuple[int, float]:
         """The number of rows and their total weight."""
         count = len(self.index)
-        return count, float(self.weights().sum()) if len(self.row_weights) else count
+        return count, float(self.weights().sum()) if len(self.row_weights) else float(count)
