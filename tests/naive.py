@@ -39,13 +39,12 @@ def outputs(net, weights, table):
 def row_losses(net, z, targets):
     margin, error = net.margin, np.abs(z - targets)
     if net.loss == "softmax":
-        wanted = np.eye(z.shape[1])[targets[:, 0].astype(int)] * (1 - margin) + margin / z.shape[1]
+        wanted = np.eye(z.shape[1])[targets[:, 0].astype(int)]
         return -(wanted * log_softmax(z, axis=1)).sum(1)
-    wanted = targets * (1 - margin) + margin / 2
     return {
         "squared_error": error**2 / 2,
         "huber": np.where(error < margin, error**2 / 2, margin * (error - margin / 2)),
-        "logistic": wanted * np.logaddexp(0, -z) + (1 - wanted) * np.logaddexp(0, z),
+        "logistic": targets * np.logaddexp(0, -z) + (1 - targets) * np.logaddexp(0, z),
         "spread": (z + targets * np.exp(-z)) / 2,
     }[net.loss].sum(1)
 

@@ -24,7 +24,7 @@ def problem(seed, activation="tanh", loss="squared_error", n=None, hidden=None):
     table[rng.random(table.shape) < 0.1] = np.nan
     features = [Feature(shape % 2, shape, *rng.uniform(0.3, 1.2, 4)) for shape in Shape]
     features.append(Feature(2, Shape.LEVEL, center=1, fill=1))
-    margin = 0.3 if loss in ("huber", "logistic", "softmax") else 0
+    margin = 0.3 if loss == "huber" else 0
     net = Architecture(np.array(features, float), hidden, n_outputs, activation, loss, margin)
     if loss in ("logistic", "softmax"):
         targets = rng.integers(max(n_outputs, 2), size=(n, 1)).astype(float)

@@ -1,5 +1,7 @@
 """The `talweg` command. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -39,6 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A fault in the input takes one line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Looking for garbage among the libraries' objects would take a third of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     notices = logging.StreamHandler()
     logging.getLogger("talweg").addHandler(notices)
     try:

@@ -18,7 +18,7 @@ from talweg.optimize.objective import Matrix
 
 
 class Architecture:
-    """`features` has a `Feature` in each row. `margin` is the loss's one parameter."""
+    """`features` has a `Feature` in each row. `margin` is where Huber's loss turns linear."""
 
     def __init__(
         self,

@@ -1,11 +1,11 @@
 """Losses at the output layer of a block, summed over rows with the rows' weights.
 
-| loss | target | value | margin |
-| squared_error | numbers | ½r² | |
-| huber | numbers | ½r², and linear beyond the margin | where it turns linear |
-| logistic | 0 or 1, one output | cross-entropy | label smoothing |
-| softmax | class number | cross-entropy | label smoothing |
-| spread | squared errors t | ½(z + t exp(−z)), so that z is a log variance | |
+| loss | target | value |
+| squared_error | numbers | ½r² |
+| huber | numbers | ½r², and linear beyond `margin` |
+| logistic | 0 or 1, one output | cross-entropy |
+| softmax | class number | cross-entropy |
+| spread | squared errors t | ½(z + t exp(−z)), so that z is a log variance |
 """
 
 from typing import Any
@@ -24,7 +24,6 @@ SQUARED_ERROR, HUBER, LOGISTIC, SOFTMAX, SPREAD = range(len(LOSSES))
 def _separable(loss: int, margin: float, z: Vec, target: Vec) -> tuple[Vec, Vec, Vec]:
     """One output's loss, its derivative, and the positive curvature that Gauss-Newton uses."""
     if loss == LOGISTIC:
-        target += margin * (0.5 - target)
         p = logistic(z)
         return at_least(z, 0.0) - target * z + log1p(exp(-abs(z))), p - target, p - p * p
     if loss == SPREAD:
@@ -63,10 +62,9 @@ def score(block: Block, n: int, margin: float) -> float:
         weight = load(block.row_weights + i)
         if block.loss == SOFTMAX:
             normalizer, label = softmax(block, i), load(block.targets + i)
-            floor = vec(margin / block.n_outputs, label)
             for k in range(block.n_outputs):
                 at = block.output + k * LINE + i
-                target = where(label == k, floor + (1.0 - margin), floor)
+                target = where(label == k, 1.0, vec(0.0, label))
                 summed += weight * target * (normalizer - load(block.values + at))
                 store(block.deltas + at, weight * (load(block.slopes + at) - target))
         else:

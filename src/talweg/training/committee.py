@@ -12,7 +12,9 @@ from talweg.training.metrics import Scored, headline_error
 from talweg.training.noise_model import learn_spread
 from talweg.training.race import Entry, Race
 from talweg.training.result import Fit, assemble, in_words
+from talweg.training.trainee import Trainee
 
+NOISE_WORK = 0.03  # of the budget, for learning where errors are larger
 REFIT_WEIGHT = 2.0  # against a network of the same design that saw only some of the rows
 
 
@@ -22,8 +24,7 @@ def weigh(race: Race, entries: list[Entry]) -> dict[Entry, float]:
     return {entries[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i]}
 
 
-def conclude(race: Race, finalists: list[Entry], encoder: Encoder, noise_work: float) -> Fit:
-    """`noise_work` is spent on learning where errors are larger."""
+def conclude(race: Race, finalists: list[Entry], encoder: Encoder, interrupted: bool) -> Fit:
     shares, trainees, members = weigh(race, finalists), [], []
     for entry, share in shares.items():
         weights = [1.0] * len(entry.trainees) + [REFIT_WEIGHT] * len(entry.refits)
@@ -34,7 +35,8 @@ def conclude(race: Race, finalists: list[Entry], encoder: Encoder, noise_work: f
     held_out, spread = Scored(rows, blend_fairly(predicted, race.errors(finalists))), None
     if not race.options.classify:
         disagreement = blend(members, rows.table, with_variance=True)[1]
-        spread = learn_spread(encoder, race.options, held_out, disagreement, noise_work)
+        work = 0.0 if interrupted else NOISE_WORK * race.budget
+        spread = learn_spread(encoder, race.options, held_out, disagreement, work)
     candidates = _describe(race, shares)
     return assemble(
         race.examples,
@@ -45,6 +47,7 @@ def conclude(race: Race, finalists: list[Entry], encoder: Encoder, noise_work: f
         candidates=candidates,
         explanation=_explain(candidates, len(members), len(rows.index)),
         scores=[trainee.score for trainee in next(iter(shares)).trainees],
+        stop="Interrupted." if interrupted else _why_it_ended(race, trainees[0]),
     )
 
 
@@ -61,6 +64,13 @@ def _describe(race: Race, shares: dict[Entry, float]) -> list[dict[str, Any]]:
         }
         for entry, predicted in zip(entries, predictions, strict=True)
     ]
+
+
+def _why_it_ended(race: Race, leader: Trainee) -> str:
+    return (
+        f"The work of effort '{race.options.effort}' is done. The leading network keeps its "
+        f"weights from iteration {leader.kept_iteration} of at most {leader.run.max_iter}."
+    )
 
 
 def _explain(candidates: list[dict[str, Any]], n_networks: int, n_rows: int) -> str:

@@ -52,16 +52,14 @@ def build_architecture(
     features: Matrix,
     hidden: tuple[int, ...],
     activation: str,
-    smoothing: float = 0.0,
 ) -> Architecture:
     """A network for these targets. The user's sizes and activation overrule the given ones."""
     classes = examples.blank.classes
     if classes is None:
         n_outputs, loss = len(examples.blank.targets), options.loss or "squared_error"
-        margin = HUBER_MARGIN if loss == "huber" else 0.0
     else:
         n_outputs, loss = (1, "logistic") if len(classes) == 2 else (len(classes), "softmax")
-        margin = smoothing
+    margin = HUBER_MARGIN if loss == "huber" else 0.0
     hidden = hidden if options.hidden is None else options.hidden
     net = Architecture(
         features,

@@ -109,4 +109,5 @@ def finish(
         candidates=candidates,
         explanation=explanation,
         scores=scores,
+        stop=trainees[0].stop_message,
     )

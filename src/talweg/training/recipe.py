@@ -6,7 +6,7 @@ import numpy as np
 
 from talweg.training.blending import is_clearly_worse
 from talweg.training.budget import EFFORTS, total_work
-from talweg.training.committee import conclude, weigh
+from talweg.training.committee import NOISE_WORK, conclude, weigh
 from talweg.training.examples import Examples, Split, gather
 from talweg.training.options import Options
 from talweg.training.plain import best_of
@@ -22,7 +22,7 @@ GROWTH = 4.0  # of the work, from one run of a candidate to the next
 LATE = 0.85  # of a run: a best point beyond this asks for a longer one
 LONGEST_REFIT = 1.5  # times the run that was tested
 LEADING = 0.15  # the share in the blend from which a longer run is worth its work
-REFIT_WORK, NOISE_WORK = 0.25, 0.03  # shares of the budget that are set aside
+REFIT_WORK = 0.25  # of the budget, at least
 MOST_REFITS = 12
 
 
@@ -33,10 +33,12 @@ def fit_automatically(examples: Examples, options: Options, progress: Progress |
         recipe.qualify()
         recipe.lengthen()
         recipe.refit()
-        return conclude(race, recipe.finalists(), encoder, NOISE_WORK * race.budget)
+        return conclude(race, recipe.finalists(), encoder, interrupted=False)
     except KeyboardInterrupt:
         if race.entries:
-            raise Interrupted(conclude(race, recipe.finalists(), encoder, 0.0)) from None
+            raise Interrupted(
+                conclude(race, recipe.finalists(), encoder, interrupted=True)
+            ) from None
         if trained := [trainee for trainee in race.started if trainee.run.n_iter]:
             raise Interrupted(best_of(examples, trained)) from None
         raise

@@ -44,6 +44,7 @@ def assemble(
     candidates: list[dict[str, Any]],
     explanation: str,
     scores: list[float],
+    stop: str,
 ) -> Fit:
     """Make the model. Its summary has these keys:
 
@@ -52,7 +53,8 @@ def assemble(
     explanation: what was chosen and why, in words
     candidates: each design tried, with its `networks` and `share` in the model and held-out `error`
     scores: the loss of each restart or fold of the leading design
-    stop, n_iter, history (`value` and `validation`, from the start on): of the leading network
+    stop: why training ended, in words
+    n_iter, history (`value` and `validation`, from the start on): of the leading network
     """
     blank, run = examples.blank, trainees[0].run
     summary = {
@@ -64,7 +66,7 @@ def assemble(
         "explanation": explanation,
         "candidates": candidates,
         "scores": scores,
-        "stop": trainees[0].stop_message,
+        "stop": stop,
         "n_iter": run.n_iter,
         "history": {"value": run.history.value, "validation": run.history.validation},
     }
