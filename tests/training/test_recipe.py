@@ -67,6 +67,12 @@ def test_a_wide_linear_table_is_fitted_as_well_as_by_ridge(rng):
     assert rmse(fit(X[:200], y[:200]), X[200:], y[200:]) < 1.02 * rmse(ridge, X[200:], y[200:])
 
 
+def test_useless_columns_are_dropped(rng):
+    X, y = smooth(rng, 1500)
+    X = np.hstack([X, rng.normal(size=(1500, 60))])
+    assert fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
+
+
 def test_units_and_offsets_do_not_matter(rng):
     (X, y), (X_new, y_new), scale = smooth(rng, 300), smooth(rng, 500), np.array([1e-9, 1, 1e9])
     plain = rmse(fit(X, y, effort="quick"), X_new, y_new)

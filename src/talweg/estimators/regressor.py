@@ -25,9 +25,10 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         "evidence" estimates a decay for each input, with Levenberg-Marquardt.
     loss : {"squared_error", "huber"}
     restarts : int
-        Random starts, of which the best is kept.
+        Random starts of each network, of which the best is kept.
     max_iter : int
         An iteration is one update of a full-batch method, or one epoch of a mini-batch method.
+        With "auto", each network gets as many as the effort allows, up to this limit.
     tol : float
         Training has converged when iterations change the error by less than this share of it.
     batch_size, learning_rate_init, momentum, shuffle

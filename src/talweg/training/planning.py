@@ -80,6 +80,7 @@ class Planner:
             schedule="linear",
             steps_per_iteration=None if in_epochs else round(steps / count) or 1,
             weight_decay=candidate.decay if options.alpha is None else 0.0,
+            sparsity=candidate.sparsity if options.alpha is None else 0.0,
             beta_1=SOAP.beta_1 if options.momentum is None else options.momentum,
         )
         patience = options.n_iter_no_change or max(ceil(PATIENCE * count), 3)
@@ -91,6 +92,7 @@ class Planner:
             method=options.configure(method),
             stopping=replace(design.stopping, max_iter=count, patience=patience),
             alpha=options.alpha or 0.0,
+            encoding=("selected, " if method.sparsity else "") + design.encoding,
             noise=Noise(noise, candidate.hidden_noise),
         )
 

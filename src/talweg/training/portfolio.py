@@ -14,6 +14,7 @@ class Candidate(NamedTuple):
     solver: str = "soap"
     rate: float = 0.03
     decay: float = 0.01
+    sparsity: float = 0.0
     numbers: Shape = Shape.SOFT
     ramps: int = 0  # for each numeric column
     ramp: Shape = Shape.RAMP
@@ -36,13 +37,20 @@ WIDE = Candidate((128, 128), "silu", decay=0.1, numbers=Shape.ASINH)
 CREASED = Candidate((64, 64, 64), "relu", rate=0.05, decay=0.1)
 FINEST = Candidate((64, 64), "silu", decay=0.1, ramps=24, ramp_noise=0.03, hidden_noise=0.1)
 NARROW = Candidate((32, 32), "silu", decay=0.1, ramps=12, ramp_noise=0.12)
+SPARSE = Candidate((32, 32), "silu", rate=0.06, sparsity=0.15)
 
+MANY_COLUMNS = 12  # from which some are likely to be of no use
 # Best first, by the number of rows up to which each list applies.
 PORTFOLIOS = {
     2_500: [FINE, SMOOTH, COARSE, STEPPED, BLURRED, PLAIN, NARROW, ROUGH],
     12_000: [PLAIN, FINE, SMOOTH, ROUGH, BLURRED, COARSE, CREASED, WIDE],
     2**31: [COARSE, WIDE, FINEST, CREASED, STEPPED, FINE, SMOOTH, BLURRED],
 }
+
+
+def specialists(n_columns: int) -> list[Candidate]:
+    """Those that run beside the portfolio: they seldom win, but then by far."""
+    return [LINEAR, SPARSE] if n_columns >= MANY_COLUMNS else [LINEAR]
 
 
 def portfolio(n_rows: int) -> list[Candidate]:

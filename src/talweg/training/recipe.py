@@ -11,7 +11,7 @@ from talweg.training.examples import Examples, Split, gather
 from talweg.training.options import Options
 from talweg.training.plain import best_of
 from talweg.training.planning import Planner
-from talweg.training.portfolio import LINEAR, Candidate, portfolio
+from talweg.training.portfolio import Candidate, portfolio, specialists
 from talweg.training.race import Entry, Race
 from talweg.training.result import Fit, Interrupted, Progress
 
@@ -57,11 +57,12 @@ class _Recipe:
         """Try each candidate on some folds, and the best of them on the rest."""
         race, effort, first_folds = self.race, self.effort, ceil(0.4 * self.n_folds)
         try_log = _spans_magnitudes(self.examples)
-        runs = (effort.candidates + 2 * try_log) * first_folds
+        extras = specialists(len(self.examples.blank.columns))
+        runs = (effort.candidates + sum(bool(c.hidden) for c in extras) + 2 * try_log) * first_folds
         runs += effort.finalists * (self.n_folds - first_folds)
         work = np.interp(self.n_folds, [1, 5], effort.racing) * race.budget / runs
         entries = self._first_entries(portfolio(self.examples.n_rows), work)[: effort.candidates]
-        entries += self._first_entries([LINEAR], work)
+        entries += self._first_entries(extras, work)
         if try_log:
             entries = self._choose_scale(entries, first_folds)
         race.run(entries, first_folds)

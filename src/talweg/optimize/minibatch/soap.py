@@ -32,6 +32,7 @@ class SOAPState(NamedTuple):
     work: Any
     average: Any
     weight_decay: float
+    sparsity: float
     refresh: int
 
 
@@ -48,19 +49,24 @@ class _Side(NamedTuple):
 class SOAP(Adam):
     """Adam on rotated gradients QₗᵀGQᵣ. The bases are renewed every `refresh` steps.
 
-    `weight_decay` shrinks all weights by that share of the rate at each step.
+    `weight_decay` shrinks all weights by that share of the rate at each step. `sparsity` pulls
+    each row of the first matrix but its last toward zero, by that share of the rate for a weight,
+    so that a network drops the inputs that it does not need (the group lasso).
     """
 
     beta_2: float = 0.98
     weight_decay: float = 0.0
+    sparsity: float = 0.0
     refresh: int = 40
 
     name = "soap"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.weight_decay < 0 or self.refresh < 1:
-            raise ValueError("weight_decay must be at least 0, and refresh at least 1.")
+        if min(self.weight_decay, self.sparsity) < 0 or self.refresh < 1:
+            raise ValueError(
+                "weight_decay and sparsity must be at least 0, and refresh at least 1."
+            )
 
     def new_state(self, objective: MiniBatches, size: int) -> SOAPState:
         shapes = np.array(objective.block_shapes or [(size, 1)], np.int64)
@@ -74,6 +80,7 @@ class SOAP(Adam):
             np.zeros((3, max(areas.max(), squares.max()) + LANES), objective.dtype),
             np.zeros(size, objective.dtype),
             float(self.weight_decay),
+            float(self.sparsity),
             int(self.refresh),
         )
 
@@ -150,6 +157,17 @@ def _renew_basis(side: _Side, moved: Pointer, work: Pointer) -> None:
             side.columns[j * line + i] = row[j]
 
 
+@helper
+def _shrink_rows(weights: Pointer, m: int, n: int, pull: float) -> None:
+    for row in range(0, m * n, n):
+        squares = 0.0
+        for i in range(row, row + n):
+            squares += weights[i] * weights[i]
+        kept = max(0.0, 1 - pull / sqrt(squares / n + 1e-30))
+        for i in range(row, row + n):
+            weights[i] *= kept
+
+
 @rule(SOAPState)
 def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
     state.adam.steps[0] += 1
@@ -193,6 +211,8 @@ def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
             for j in range(n):
                 weights[i * n + j] = kept * weights[i * n + j] - length * matrix[i * line + j]
         weights, source, sides, start = weights + m * n, source + m * n, right.end, start + m * line
+    if state.sparsity:
+        _shrink_rows(like, state.shapes[0, 0] - 1, state.shapes[0, 1], rate * state.sparsity)
     share = real(min(1.0, AVERAGING / step))
     for i in range(len(x)):
         state.average[i] += share * (x[i] - state.average[i])
