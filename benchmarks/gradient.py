@@ -20,9 +20,9 @@ SHAPES = [
     (5000, (10, 64, 64, 1)),
     (100_000, (20, 32, 32, 1)),
     (10_000, (50, 128, 10)),
-    (2000, (500, 64, 1)),
     (20_000, (20, 128, 128, 1)),
     (30_000, (100, 256, 256, 10)),
+    (2000, (500, 64, 1)),
 ]
 
 
@@ -100,7 +100,9 @@ def run(data):
         cells = [1e3 * seconds for seconds in (step, *peers)]
         rate = operations(rows, sizes) / step / 1e9
         table.append(["-".join(map(str, sizes)), rows, *cells, rate, min(peers) / step])
-    table.append(["geometric mean", *[""] * 5, geometric_mean(row[-1] for row in table)])
+    ratios = [row[-1] for row in table]
+    table.append(["geometric mean", *[""] * 5, geometric_mean(ratios)])
+    table.append(["up to 100 inputs", *[""] * 5, geometric_mean(ratios[:-1])])
     print_table(["network", "rows", "ms", "JAX ms", "PyTorch ms", "GFLOP/s", "ratio"], table)
     square = np.ones((3000, 3000), "f")
     print(
