@@ -10,10 +10,11 @@ from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
 import talweg
-from benchmarks.gradient import jax_loss, problem
+from benchmarks.gradient import jax_loss, mean_time, problem
 from benchmarks.timing import best_time, print_table
 
 ROWS, BATCH, RATE, MOMENTUM = 10_000, 32, 1e-3, 0.9
+EPOCHS = 40
 NETWORKS = [(4, 10, 1), (10, 32, 1), (10, 32, 32, 1), (20, 64, 64, 1)]
 
 
@@ -56,14 +57,14 @@ def with_jax(solver, X, y, layers):
     batches = X[:whole].reshape(-1, BATCH, X.shape[1]), y[:whole].reshape(-1, BATCH)
     arguments = jax.device_put(((layers, zeros, zeros, 1.0), batches))
     epoch = jax.jit(lambda state, batches: jax.lax.scan(step, state, batches)[0])
-    return best_time(lambda: jax.block_until_ready(epoch(*arguments)))
+    return mean_time(lambda: jax.block_until_ready(epoch(*arguments)), EPOCHS)
 
 
 def rows():
     for solver in ("sgd", "adam"):
         for sizes in NETWORKS:
             given = solver, *problem(ROWS, sizes)
-            ours = with_estimator(talweg.MLPRegressor, 40, *given)
+            ours = with_estimator(talweg.MLPRegressor, EPOCHS, *given)
             with threadpool_limits(1, user_api="blas"):  # its best at this size
                 sklearn = with_estimator(MLPRegressor, 5, *given)
             name = "-".join(map(str, sizes))

@@ -1,7 +1,8 @@
 """One `solver="gd"` step, timed through `fit`, against the same float32 value and gradient.
 
 The networks have tanh units, with squared error for one output and cross-entropy for ten. JAX is
-jitted, and all use every core. Our step is the difference between two fits over that in steps.
+jitted, and all use every core. Our step is the difference between two fits over that in steps,
+and a peer's is the mean of as many steps in a row.
 GFLOP/s counts the products of the forward and backward passes alone.
 """
 
@@ -38,12 +39,27 @@ def operations(rows, sizes):
     return rows * (6 * sum(m * n for m, n in pairwise(sizes)) - 2 * sizes[0] * sizes[1])
 
 
+def count_steps(X, layers):
+    sizes = [X.shape[1], *(len(b) for _, b in layers)]
+    return int(np.clip(2e10 / operations(len(X), sizes), 4, 3000))
+
+
+def mean_time(step, count):
+    """As for a fit: the mean of `count` steps in a row, at best."""
+
+    def steps():
+        for _ in range(count):
+            step()
+
+    return best_time(steps) / count
+
+
 def ours(X, y, layers):
     """The seconds of a long and of a short fit, each over the steps between them."""
     sizes = [X.shape[1], *(len(b) for _, b in layers)]
     kind = talweg.MLPRegressor if sizes[-1] == 1 else talweg.MLPClassifier
     settings = {"learning_rate_init": 0.01, "tol": 0, "early_stopping": False, "random_state": 0}
-    steps = int(np.clip(3e10 / operations(len(X), sizes), 10, 3000))
+    steps = count_steps(X, layers)
 
     def seconds(max_iter):
         model = kind(sizes[1:-1], "tanh", solver="gd", alpha=0, max_iter=max_iter, **settings)
@@ -69,7 +85,7 @@ def with_jax(X, y, layers):
     import jax
 
     step, arguments = jax.jit(jax.value_and_grad(jax_loss)), jax.device_put((layers, X, y))
-    return best_time(lambda: jax.block_until_ready(step(*arguments)))
+    return mean_time(lambda: jax.block_until_ready(step(*arguments)), count_steps(X, layers))
 
 
 def with_torch(X, y, layers):
@@ -86,7 +102,7 @@ def with_torch(X, y, layers):
         loss = losses.mse_loss(out[:, 0], y) if out.shape[1] == 1 else losses.cross_entropy(out, y)
         return torch.autograd.grad(loss, weights)
 
-    return best_time(step)
+    return mean_time(step, count_steps(X, layers))
 
 
 def run(data):
