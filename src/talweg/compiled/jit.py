@@ -23,17 +23,18 @@ logger = logging.getLogger("talweg")
 
 # No flag that assumes finite values or reorders sums: NaN must reach the driver.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 _lock = threading.Lock()
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call. It cannot allocate, so it counts no references."""
-    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    return numba.njit(function, **HELPER_OPTIONS)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Like `helper`, for the few lines in an inner loop that must not cost a call."""
-    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)
+    return numba.njit(function, forceinline=True, **HELPER_OPTIONS)
 
 
 class Kernel:

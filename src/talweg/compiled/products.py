@@ -39,6 +39,15 @@ def _at(builder: Any, start: Any, *steps: tuple[Any, Any]) -> Any:
     return start
 
 
+def _forbid_unrolling(module: Any, back_edge: Any) -> None:
+    """A tile fills the machine as it is, so unrolling would only take longer to compile."""
+    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    # LLVM wants a node of the loop's own that names itself; llvmlite shares equal nodes.
+    loop = module.add_metadata([cgutils.intp_t(len(module.metadata))])
+    loop.operands = (loop, hint)
+    back_edge.set_metadata("llvm.loop", loop)
+
+
 def _accumulate(
     builder: Any, register: Any, tile: int, steps: Any, factors: Callable[..., Any]
 ) -> Any:
@@ -47,6 +56,8 @@ def _accumulate(
     with cgutils.for_range(builder, steps) as loop:
         for slot, (a, b) in zip(sums, product(*factors(loop.index)), strict=True):
             builder.store(call_llvm(builder, "fmuladd", a, b, builder.load(slot)), slot)
+        body = builder.block
+    _forbid_unrolling(builder.module, body.terminator)
     return [builder.load(slot) for slot in sums]
 
 

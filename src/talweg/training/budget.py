@@ -26,7 +26,7 @@ EFFORTS = {
     "thorough": Effort(5.0, (0.15, 0.35), 8, 5, 2400, 150),
 }
 LEAST_WORK = 1.35e11
-WORK_A_ROW = 3.3e7
+WORK_A_ROW = 3.8e7
 FEW_ROWS, MANY_ROWS = 250, 50_000  # work shrinks below the one, and grows slowly above the other
 USUAL_STEP = 7e6  # on 64×64 units and a narrow table
 INTERPRETER = 2e7  # what the Python code of an iteration is worth

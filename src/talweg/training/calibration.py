@@ -1,5 +1,7 @@
 """Fitting error bars to held-out errors."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from talweg.model.member import Member
@@ -38,6 +40,16 @@ def calibrate(
     scaling = np.array([noise.scaling[0] + np.log(factor), noise.scaling[1]])
     curve = _coverage_curve(errors / np.sqrt(factor * variance + disagreement))
     return Spread(Member(noise.architecture, noise.weights, scaling, log=True), *curve)
+
+
+def narrow(spread: Spread, held_out: Scored, disagreement: Matrix, share: float) -> Spread:
+    """Allow for a committee averaging away more scatter than the few networks a held-out row met.
+
+    That shows on small tables, so it counts by the `share` of all rows that were held out.
+    """
+    variance = spread.std(held_out.rows.table, held_out.predicted, disagreement) ** 2
+    remaining = 1 - share / 2 * np.mean(disagreement / variance, axis=0)
+    return replace(spread, scores=spread.scores * np.sqrt(remaining))
 
 
 def _coverage_curve(scores: Matrix) -> tuple[Vector, Matrix]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from talweg.model.model import blend
 from talweg.training.blending import blend_fairly, choose_shares
+from talweg.training.calibration import narrow
 from talweg.training.encoding import Encoder
 from talweg.training.metrics import Scored, headline_error
 from talweg.training.noise_model import learn_spread
@@ -37,6 +38,8 @@ def conclude(race: Race, finalists: list[Entry], encoder: Encoder, interrupted: 
         disagreement = blend(members, rows.table, with_variance=True)[1]
         work = 0.0 if interrupted else NOISE_WORK * race.budget
         spread = learn_spread(encoder, race.options, held_out, disagreement, work)
+        share = min(1.0, len(rows.index) / race.examples.n_rows)
+        spread = narrow(spread, held_out, disagreement, share)
     candidates = _describe(race, shares)
     return assemble(
         race.examples,
