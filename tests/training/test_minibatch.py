@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -123,3 +125,11 @@ def test_every_order_of_the_terms_is_equally_likely():
     talweg.minimize(talweg.SumOfTerms(term, 3), [0.0], method=method, max_iter=600, tol=0)
     counts = [seen.count(order) for order in set(seen) - {(0, 1, 2)}]  # that one also gives values
     assert len(counts) == 5 and 70 < min(counts) < max(counts) < 130
+
+
+def test_a_copy_of_soap_goes_on_as_the_original(noisy):
+    model = talweg.MLPRegressor((20,), solver="soap", random_state=0).partial_fit(*noisy)
+    copies = [copy.deepcopy(model) for _ in range(8)]  # their arrays lie anywhere in a cache line
+    expected = model.partial_fit(*noisy).predict(noisy[0])
+    for twin in copies:
+        assert_allclose(twin.partial_fit(*noisy).predict(noisy[0]), expected)

@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
@@ -170,6 +171,12 @@ def pointer(_: Any, array: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data
 
     return PointerType(array.dtype)(array), lower
+
+
+def aligned_zeros(size: int, dtype: Any) -> Any:
+    """An array that starts a cache line. Its copies may not, which only makes them slower."""
+    zeros = np.zeros(size + 64, dtype)
+    return zeros[-zeros.ctypes.data % 64 // zeros.itemsize :][:size]
 
 
 @intrinsic

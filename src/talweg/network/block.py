@@ -57,7 +57,7 @@ def plane_size(sizes: Sequence[int]) -> int:
 
 def scratch_size(sizes: Sequence[int]) -> int:
     """Numbers of scratch that `open_block` needs."""
-    return 3 * plane_size(sizes) + (sizes[-1] + 4 + 2 * LANES) * LINE
+    return 3 * plane_size(sizes) + (sizes[-1] + 5 + 2 * LANES) * LINE
 
 
 @helper
@@ -90,8 +90,8 @@ def open_block(weights: Any, plan: Any, features: Any, scratch: Any) -> Block:
         targets=targets,
         row_weights=row_weights,
         rows=aligned(row_weights + LINE, sizes),
-        turned=row_weights + 3 * LINE,
-        spare=row_weights + (3 + 2 * LANES) * LINE,
+        turned=row_weights + 4 * LINE,
+        spare=row_weights + (4 + 2 * LANES) * LINE,
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from talweg.compiled.jit import helper, inlined
 from talweg.compiled.products import add_dots, multiply, padded
-from talweg.compiled.simd import LANES, Pointer, aligned, load, pointer, store, total, vec
+from talweg.compiled.simd import LANES, Pointer, aligned_zeros, load, pointer, store, total, vec
 from talweg.optimize.minibatch.adam import Adam, AdamState, normalize
 from talweg.optimize.minibatch.rules import rule
 from talweg.optimize.objective import MiniBatches
@@ -76,8 +76,8 @@ class SOAP(Adam):
         return SOAPState(
             super().new_state(objective, int(areas.sum())),
             shapes,
-            np.zeros(3 * squares.sum() + LANES, objective.dtype),
-            np.zeros((3, max(areas.max(), squares.max()) + LANES), objective.dtype),
+            aligned_zeros(3 * squares.sum(), objective.dtype),
+            aligned_zeros(3 * max(areas.max(), squares.max()), objective.dtype).reshape(3, -1),
             np.zeros(size, objective.dtype),
             float(self.weight_decay),
             float(self.sparsity),
@@ -173,10 +173,8 @@ def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
     state.adam.steps[0] += 1
     step, real = int(state.adam.steps[0]), x.dtype.type
     rate *= min(1.0, step / WARM_UP)
-    weights, source, like = pointer(x), pointer(gradient), pointer(x)
-    matrix = aligned(pointer(state.work[0]), like)
-    first, second = aligned(pointer(state.work[1]), like), aligned(pointer(state.work[2]), like)
-    sides, start = aligned(pointer(state.sides), like), 0
+    weights, source, sides, start = pointer(x), pointer(gradient), pointer(state.sides), 0
+    matrix, first, second = pointer(state.work[0]), pointer(state.work[1]), pointer(state.work[2])
     for block in range(len(state.shapes)):
         m, n = state.shapes[block, 0], state.shapes[block, 1]
         line, left = padded(n), _side(sides, m)
@@ -212,7 +210,7 @@ def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
                 weights[i * n + j] = kept * weights[i * n + j] - length * matrix[i * line + j]
         weights, source, sides, start = weights + m * n, source + m * n, right.end, start + m * line
     if state.sparsity:
-        _shrink_rows(like, state.shapes[0, 0] - 1, state.shapes[0, 1], rate * state.sparsity)
+        _shrink_rows(pointer(x), state.shapes[0, 0] - 1, state.shapes[0, 1], rate * state.sparsity)
     share = real(min(1.0, AVERAGING / step))
     for i in range(len(x)):
         state.average[i] += share * (x[i] - state.average[i])
