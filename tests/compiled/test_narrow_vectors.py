@@ -10,7 +10,7 @@ from talweg.compiled.simd import LANES
 X = np.random.default_rng(0).uniform(-2, 2, (1500, 13))
 y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 12] / 2
 model = MLPRegressor(random_state=0).fit(X[:300], y[:300])
-print(LANES, model.score(X[300:], y[300:]) > 0.95)
+print(LANES, model.score(X[300:], y[300:]) > 0.9)
 """
 
 

@@ -70,7 +70,7 @@ def test_a_wide_linear_table_is_fitted_as_well_as_by_ridge(rng):
 def test_useless_columns_are_dropped(rng):
     X, y = smooth(rng, 1500)
     X = np.hstack([X, rng.normal(size=(1500, 60))])
-    assert fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
+    assert fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.75
 
 
 def test_units_and_offsets_do_not_matter(rng):

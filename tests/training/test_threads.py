@@ -45,10 +45,10 @@ def test_ctrl_c_stops_every_thread_and_keeps_the_best_weights(noisy, settings):
 
     def press_ctrl_c(done):
         calls.append(done)
-        if len(calls) == 12:
+        if len(calls) == 100:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    options = Options(max_iter=3000, early_stopping=False, tol=0, **settings)
+    options = Options(max_iter=3000, early_stopping=False, tol=0, random_state=0, **settings)
     with pytest.raises(fitting.Interrupted) as caught:
         fitting.fit(*noisy, options, progress=press_ctrl_c)
     count = len(calls)
