@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -114,7 +115,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_model(talweg):
     os.close(terminal)
     try:
         shown = b""
-        while b" 1%" not in shown:
+        while not re.search(rb" [1-9]\d?%", shown):
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
