@@ -48,10 +48,8 @@ def predict(
     model = load(model_file)
     rows, tally = MatchedRows(data, model.columns, keep or (), reading), _Tally(model)
 
-    outputs_per_row = len(model.targets if model.classes is None else model.classes)
-
     def batches() -> Iterator[Any]:
-        for inputs, copied in rows.batches(BATCH_CELLS // outputs_per_row + 1):
+        for inputs, copied in rows.batches(BATCH_CELLS // model.n_outputs + 1):
             yield prediction_table(model, tally.count(inputs), interval, copied)
 
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:

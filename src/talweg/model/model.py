@@ -43,7 +43,7 @@ class Model:
 
     def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
         """The targets, or the probability of each class."""
-        members, result = self.members, np.empty((len(matrix), self._width))
+        members, result = self.members, np.empty((len(matrix), self.n_outputs))
 
         def fill(table: Matrix, rows: slice) -> None:
             if len(members) == 1:
@@ -59,7 +59,7 @@ class Model:
     ) -> tuple[Matrix, Matrix]:
         """The predictions, and the standard deviation of their errors."""
         spread = self._require_spread()
-        mean, std = (np.empty((len(matrix), self._width)) for _ in range(2))
+        mean, std = (np.empty((len(matrix), self.n_outputs)) for _ in range(2))
 
         def fill(table: Matrix, rows: slice) -> None:
             mean[rows], disagreement = blend(self.members, table, with_variance=True)
@@ -79,7 +79,7 @@ class Model:
 
     def input_gradient(self, matrix: NDArray[Any], n_jobs: int | None = None) -> NDArray[Any]:
         """The derivative of `predict`, as [row, output, column]. It is 0 for text and at gaps."""
-        result = np.empty((len(matrix), self._width, matrix.shape[1]))
+        result = np.empty((len(matrix), self.n_outputs, matrix.shape[1]))
 
         def fill(table: Matrix, rows: slice) -> None:
             result[rows] = sum(m.share * m.input_gradient(table) for m in self.members)
@@ -108,7 +108,8 @@ class Model:
         return 128 * max(1, int(min(CHUNK_WORK / row_cost, CHUNK_CELLS / len(self.columns)) / 128))
 
     @cached_property
-    def _width(self) -> int:
+    def n_outputs(self) -> int:
+        """The number of targets, or of classes."""
         return len(self.targets if self.classes is None else self.classes)
 
     @cached_property

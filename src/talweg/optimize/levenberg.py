@@ -47,6 +47,10 @@ class LevenbergMarquardt(Method):
         return _Damped(objective, self.corrections)
 
 
+def default_corrections(n_weights: int) -> int:
+    return min(n_weights // 30, 20) if n_weights >= DEAR_MATRIX else 0
+
+
 class _Damped(Stepper):
     def __init__(self, objective: Objective, corrections: int | None) -> None:
         super().__init__(objective)
@@ -61,8 +65,7 @@ class _Damped(Stepper):
         self.factor, self.ones = kernels.empty_factor(x.size), np.ones(x.size)
         if self.corrections is None:
             # The gradient of a user's residuals takes their whole Jacobian.
-            pays = x.size >= DEAR_MATRIX and not self.objective.mixed_units
-            self.corrections = min(x.size // 30, 20) if pays else 0
+            self.corrections = 0 if self.objective.mixed_units else default_corrections(x.size)
         # For a tiny system, one call at the trial point costs less than a value and then a matrix.
         self.eager = x.size <= CHEAP_MATRIX and not self.objective.mixed_units
         self.least_damping, self.system_at = self.objective.epsilon / RESTRAINT, None

@@ -30,8 +30,7 @@ def linear_baseline(fit: Fit, held_out: Shard) -> Scored:
         {id(t.split.held): t.split for t in fit.trainees if t.split.held is not None}.values()
     )
     table = held_out.chosen(held_out.table)
-    width = sum(len(column.levels) or 1 for column in model.columns)
-    width += len(model.targets if model.classes is None else model.classes)
+    width = sum(len(column.levels) or 1 for column in model.columns) + model.n_outputs
     limit = min(max(CELLS // (width * len(splits)), ROWS_A_COLUMN * width), MOST_ROWS)
     linear = Options(
         options.task,

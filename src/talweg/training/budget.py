@@ -7,6 +7,7 @@ fitted to timings. No clock is read, so a busy machine gives the same model.
 from typing import NamedTuple
 
 from talweg.network.architecture import Architecture
+from talweg.optimize.levenberg import default_corrections
 from talweg.optimize.minibatch.soap import LONGEST_SIDE, SOAP
 from talweg.training.design import Design
 
@@ -52,9 +53,8 @@ def soap_step(net: Architecture, batch_size: int) -> float:
 def lm_iteration(net: Architecture, n_rows: int) -> float:
     size = net.n_weights
     matrix = n_rows * (net.n_outputs * size**2 / 2 + 4 * net.row_cost)
-    corrections = min(size // 30, 20) if size >= 250 else 0
     gradient = 3 * n_rows * net.row_cost + INTERPRETER / 4
-    return 1.8 * matrix + 3 * size**3 + corrections * gradient + INTERPRETER
+    return 1.8 * matrix + 3 * size**3 + default_corrections(size) * gradient + INTERPRETER
 
 
 def iteration_work(design: Design, n_rows: int) -> float:

@@ -1,6 +1,7 @@
 """The kinds of network that solver="auto" tries.
 
-Each was added as the one that most lowered the blend's error over two dozen public tables.
+The portfolios were picked for a low error of their blend on the 22 benchmark tables, and the
+specialists for linear targets and for tables with useless columns.
 """
 
 from typing import NamedTuple

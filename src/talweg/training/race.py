@@ -111,7 +111,8 @@ class Race:
 
     def explained(self, entry: Entry) -> float:
         """The share of the targets' variance that it predicts on held-out rows."""
-        (rows, predicted), errors = self.predictions([entry]), self.errors([entry])
+        rows, predicted = self.predictions([entry])
+        errors = self._errors(rows, predicted)
         mean = np.average(self._actual(rows), axis=0, weights=rows.weights())
         total = (self._errors(rows, np.broadcast_to(mean, predicted.shape)) ** 2).sum()
         return max(0.0, 1 - (errors**2).sum() / total) if total else 0.0

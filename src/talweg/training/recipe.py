@@ -1,5 +1,7 @@
 """solver="auto": race several designs on held-out rows, and spend the rest on the winners."""
 
+from collections.abc import Iterator
+from itertools import islice
 from math import ceil
 
 import numpy as np
@@ -61,7 +63,8 @@ class _Recipe:
         runs = (effort.candidates + sum(bool(c.hidden) for c in extras) + 2 * try_log) * first_folds
         runs += effort.finalists * (self.n_folds - first_folds)
         work = np.interp(self.n_folds, [1, 5], effort.racing) * race.budget / runs
-        entries = self._first_entries(portfolio(self.examples.n_rows), work)[: effort.candidates]
+        listed = self._first_entries(portfolio(self.examples.n_rows), work)
+        entries = list(islice(listed, effort.candidates))
         entries += self._first_entries(extras, work)
         if try_log:
             entries = self._choose_scale(entries, first_folds)
@@ -136,11 +139,12 @@ class _Recipe:
             splits += [examples.split(fold, share) for fold in range(1, count)]
         return splits
 
-    def _first_entries(self, candidates: list[Candidate], work: float) -> list[Entry]:
+    def _first_entries(self, candidates: list[Candidate], work: float) -> Iterator[Entry]:
         # On many rows, a first run has too few iterations for LM to show its worth.
-        works = {c: work * (2 if c.solver == "lm" and self.n_folds == 1 else 1) for c in candidates}
-        allowed = [c for c in candidates if self.planner.allows(c, works[c], self.n_rows)]
-        return [self._entry(candidate, works[candidate]) for candidate in allowed]
+        for candidate in candidates:
+            given = work * (2 if candidate.solver == "lm" and self.n_folds == 1 else 1)
+            if self.planner.allows(candidate, given, self.n_rows):
+                yield self._entry(candidate, given)
 
     def _choose_scale(self, entries: list[Entry], n_folds: int) -> list[Entry]:
         """Take the log scale, which keeps predictions positive, unless it is clearly worse."""
