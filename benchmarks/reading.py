@@ -12,8 +12,8 @@ import pandas as pd
 import polars as pl
 
 from benchmarks.timing import best_time, print_table
-from talweg.tables.options import Roles
-from talweg.tables.roles import read_dataset
+from talweg.files.options import Roles
+from talweg.files.roles import read_dataset
 
 
 def make_table(rows, columns, text=0):

@@ -12,7 +12,7 @@ import numpy as np
 
 import talweg
 from benchmarks.timing import print_table, timed
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 from talweg.training.fitting import Options, fit
 from tests.optimize.problems import LARGER, PROBLEMS
 

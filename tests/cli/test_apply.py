@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from talweg.files import delimited
 from talweg.model.file import load, save
-from talweg.tables import delimited
 from talweg.training.fitting import Options, fit
 
 CHEAP = "--solver lm --hidden 4 --max-iter 15"

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from talweg.model.file import load
-from talweg.optimize.methods import METHODS
-from talweg.report import gallery
+from talweg.optimize.methods.registry import METHODS
+from talweg.plots import gallery
 from talweg.training import fitting
 
 CHEAP = "--solver lm --hidden 4 --max-iter 15"

@@ -14,9 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import talweg
 from talweg import MLPClassifier, MLPRegressor
+from talweg.cluster import partitions as cluster
+from talweg.cluster import workers
+from talweg.data.examples import read_examples
 from talweg.network.objective import NetworkObjective
-from talweg.training import cluster, workers
-from talweg.training.examples import read_examples
 from talweg.training.options import Options
 from talweg.training.plain import plain_design
 

@@ -17,13 +17,14 @@ import polars as pl
 import pytest
 
 import talweg
+from talweg.data.columns import Column
+from talweg.data.schema import Schema
 from talweg.export import export
-from talweg.model.columns import Column
 from talweg.model.member import Member
 from talweg.model.model import Model
-from talweg.network.activations import ACTIVATIONS
 from talweg.network.architecture import Architecture
 from talweg.network.features import Feature, Shape
+from talweg.network.kernels.activations import ACTIVATIONS
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-O2"]
 AWKWARD = [
@@ -47,8 +48,10 @@ def cells(frame, column):
 def run_python(model, frame, folder):
     export(model, folder / "model.py")
     module = runpy.run_path(folder / "model.py")
-    assert [column["name"] for column in module["COLUMNS"]] == [c.name for c in model.columns]
-    if model.classes is None:
+    assert [column["name"] for column in module["COLUMNS"]] == [
+        c.name for c in model.schema.columns
+    ]
+    if model.schema.classes is None:
         return module["predict"](frame).reshape(len(frame), -1), None
     return module["predict_proba"](frame), module["predict"](frame).tolist()
 
@@ -58,14 +61,14 @@ def run_onnx(model, frame, folder):
     onnx.checker.check_model(folder / "model.onnx", full_check=True)
     session = onnxruntime.InferenceSession(folder / "model.onnx")
     about = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
-    is_text = np.array([column.kind == "text" for column in model.columns])
+    is_text = np.array([column.kind == "text" for column in model.schema.columns])
     feed = {}
     if about["X"]:
-        feed["X"] = np.ascontiguousarray(model.matrix(frame)[:, ~is_text])
+        feed["X"] = np.ascontiguousarray(model.schema.matrix(frame)[:, ~is_text])
     if about["text"]:
         feed["text"] = frame[about["text"]].astype(object).fillna(about["gap"]).to_numpy()
     results = session.run(None, feed)
-    return results[-1], None if model.classes is None else results[0].tolist()
+    return results[-1], None if model.schema.classes is None else results[0].tolist()
 
 
 def run_c(model, frame, folder):
@@ -76,32 +79,37 @@ def run_c(model, frame, folder):
     command = ["cc", *STRICT, "-shared", "-fPIC", "model.c", "-o", "model.so", "-lm"]
     subprocess.run(command, cwd=folder, check=True)
     library = ctypes.CDLL(folder / "model.so")
-    names = (ctypes.c_char_p * len(model.columns)).in_dll(library, "my_column_names")
-    assert list(names) == [encoded(column.name) for column in model.columns]
-    x = np.array(model.matrix(frame), order="C")
-    for i, column in enumerate(model.columns):
+    names = (ctypes.c_char_p * len(model.schema.columns)).in_dll(library, "my_column_names")
+    assert list(names) == [encoded(column.name) for column in model.schema.columns]
+    x = np.array(model.schema.matrix(frame), order="C")
+    for i, column in enumerate(model.schema.columns):
         if column.kind == "text":
             library.my_level.restype = ctypes.c_double
             x[:, i] = [library.my_level(i, encoded(cell)) for cell in cells(frame, column)]
-    y = np.empty((len(x), len(model.targets if model.classes is None else model.classes)))
+    y = np.empty(
+        (
+            len(x),
+            len(model.schema.targets if model.schema.classes is None else model.schema.classes),
+        )
+    )
     for row, result in zip(x, y, strict=True):
         library.my_predict(row.ctypes, result.ctypes)
-    if model.classes is None:
+    if model.schema.classes is None:
         return y, None
     names = (ctypes.c_char_p * y.shape[1]).in_dll(library, "my_output_names")
-    labels = {encoded(label): label for label in model.classes.tolist()}
+    labels = {encoded(label): label for label in model.schema.classes.tolist()}
     return y, [labels[names[library.my_class(row.ctypes)]] for row in y]
 
 
 @pytest.fixture(params=[run_python, run_onnx, pytest.param(run_c, marks=needs_compiler)])
 def check(request, tmp_path):
     def compare(model, frame, tolerance=1e-4):
-        expected = model.predict(model.matrix(frame))
+        expected = model.predict(model.schema.matrix(frame))
         values, labels = request.param(model, frame, tmp_path)
         assert values.shape == expected.shape
         assert (abs(values - expected) <= tolerance * expected.std(axis=0) + 1e-12).all()
-        if model.classes is not None:
-            assert labels == model.classes[expected.argmax(axis=1)].tolist()
+        if model.schema.classes is not None:
+            assert labels == model.schema.classes[expected.argmax(axis=1)].tolist()
 
     return compare
 
@@ -153,7 +161,9 @@ def committee(loss, n_outputs, classes=None, dtypes=("float32",)):
         weights = rng.normal(0, 0.3, net.n_weights).astype(dtypes[i % len(dtypes)])
         scaling = rng.uniform(0.2, 1, (2, n_outputs))
         members.append(Member(net, weights, scaling, classes is None and i % 3 == 1, share))
-    return Model(COLUMNS, True, AWKWARD[: n_outputs if classes is None else 1], classes, members)
+    return Model(
+        Schema(COLUMNS, True, AWKWARD[: n_outputs if classes is None else 1], classes), members
+    )
 
 
 @pytest.mark.parametrize(
@@ -207,7 +217,7 @@ def test_a_fitted_classifier_of_text_alone(check):
 def test_a_network_without_inputs(check):
     net = Architecture(np.empty((0, 6)), (), 1, "relu", "squared_error")
     member = Member(net, np.ones(1, np.float32), np.array([[2.0], [3.0]]))
-    model = Model([Column("a", "number", used=False)], True, ["y"], None, [member])
+    model = Model(Schema([Column("a", "number", used=False)], True, ["y"]), [member])
     check(model, pd.DataFrame({"a": [1.0, np.nan]}))
 
 
@@ -256,7 +266,7 @@ def exported(tmp_path_factory):
 def test_the_module_takes_any_form_of_table(exported):
     model, _, predict = exported
     frame = mixed_table(1100, 2)
-    columns = {column.name: cells(frame, column) for column in model.columns}
+    columns = {column.name: cells(frame, column) for column in model.schema.columns}
     dates = frame[AWKWARD[2]]
     forms = [
         columns,
@@ -270,7 +280,9 @@ def test_the_module_takes_any_form_of_table(exported):
         columns | {AWKWARD[2]: (dates - datetime.datetime(1970, 1, 1)) / datetime.timedelta(1)},
     ]
     for form in forms:
-        assert predict(form) == pytest.approx(model.predict(model.matrix(frame))[:, 0], abs=1e-4)
+        assert predict(form) == pytest.approx(
+            model.predict(model.schema.matrix(frame))[:, 0], abs=1e-4
+        )
     assert predict(frame[:0]).shape == (0,)
 
 

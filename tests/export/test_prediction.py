@@ -5,7 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from talweg.model.columns import Column
+from talweg.data.columns import Column
+from talweg.data.schema import Schema
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.network.architecture import Architecture
@@ -21,11 +22,11 @@ def random_model(columns=NUMBERS, hidden=(5,), outputs=1, loss="squared_error", 
     weights = np.random.default_rng(1).normal(0, 0.3, net.n_weights).astype(dtype)
     member = Member(net, weights, np.ones((2, outputs)))
     classes = None if loss == "squared_error" else np.arange(max(outputs, 2))
-    return Model(columns, True, ["y"] * outputs, classes, [member])
+    return Model(Schema(columns, True, ["y"] * outputs, classes), [member])
 
 
 def predict(model, table):
-    return model.predict(model.matrix(table))
+    return model.predict(model.schema.matrix(table))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -58,7 +59,9 @@ def test_every_layout_gives_the_same_bits(repeats):
     expected[305::300] = predict(model, X)[5]
     for form in forms:
         assert np.array_equal(predict(model, form), expected)
-    assert np.array_equal(model.input_gradient(model.matrix(frame)), model.input_gradient(rows))
+    assert np.array_equal(
+        model.input_gradient(model.schema.matrix(frame)), model.input_gradient(rows)
+    )
 
 
 def test_dates_are_not_taken_for_numbers():
@@ -69,4 +72,4 @@ def test_dates_are_not_taken_for_numbers():
 
 def test_text_that_looks_like_a_number_keeps_its_level():
     model = random_model([Column("code", "text", ("A", "01", "1.50"))])
-    assert model.matrix([["01"], ["1.50"]]).tolist() == [[1], [2]]
+    assert model.schema.matrix([["01"], ["1.50"]]).tolist() == [[1], [2]]

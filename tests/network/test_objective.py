@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from talweg.network.activations import ACTIVATIONS
 from talweg.network.architecture import Architecture
 from talweg.network.features import Feature, Shape
-from talweg.network.losses import LOSSES
+from talweg.network.kernels.activations import ACTIVATIONS
+from talweg.network.kernels.losses import LOSSES
 from talweg.network.objective import NetworkObjective
 from talweg.network.rows import LocalRows, Shard
 

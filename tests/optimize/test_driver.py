@@ -8,7 +8,7 @@ from pytest import approx
 import talweg
 from talweg.optimize.driver import Run
 from talweg.optimize.functions import Residuals
-from talweg.optimize.methods import METHODS, resolve
+from talweg.optimize.methods.registry import METHODS, resolve
 from talweg.optimize.stopping import Reason, Stopping
 
 NAMES = [name for name, method in METHODS.items() if not method.stochastic]

@@ -8,7 +8,7 @@ from optimize.problems import PROBLEMS
 from pytest import approx
 
 import talweg
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 
 pytestmark = pytest.mark.filterwarnings("error")
 NAMES = [name for name, method in METHODS.items() if not (method.stochastic or method.needs)]

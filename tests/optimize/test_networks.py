@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import talweg
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 
 X = np.linspace(0, 1, 100)[:, None]
 SINE = np.sin(2 * np.pi * X[:, 0])

@@ -9,7 +9,7 @@ from optimize.problems import PROBLEMS, quadratic
 from pytest import approx
 
 import talweg
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 
 # Calls allowed to cut the value to the given share of its start, in the order of PROBLEMS.
 CEILINGS = {

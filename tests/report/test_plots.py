@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from pytest import approx
 
 import talweg
-from talweg.report import gallery
+from talweg.plots import gallery
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 import talweg
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 
 torch = pytest.importorskip("torch")
 nn, functional = torch.nn, torch.nn.functional

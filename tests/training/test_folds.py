@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import log_loss, mean_absolute_error, r2_score, roc_auc_score
 
 from talweg import MLPClassifier, MLPRegressor
-from talweg.training.examples import read_examples
+from talweg.data.examples import read_examples
 from talweg.training.metrics import evaluate
 from talweg.training.options import Options
 

@@ -8,7 +8,7 @@ import talweg
 from talweg import SGD, SOAP, Adam, SumOfTerms
 from talweg.network.architecture import Architecture
 from talweg.network.features import Feature, Shape
-from talweg.network.noise import Noise
+from talweg.network.kernels.noise import Noise
 from talweg.network.objective import NetworkObjective
 from talweg.network.rows import LocalRows, Shard
 from talweg.optimize.driver import Run

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 import talweg
 from talweg import MLPClassifier, MLPRegressor
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 
 X_SINE = np.linspace(0, 2 * np.pi, 100)[:, None]
 Y_SINE = np.sin(X_SINE[:, 0])

@@ -4,9 +4,9 @@ import pytest
 from sklearn.linear_model import RidgeCV
 
 from talweg import MLPClassifier, MLPRegressor
+from talweg.auto.blending import blend_fairly, choose_shares
+from talweg.learners.evidence import Evidence
 from talweg.training import fitting
-from talweg.training.blending import blend_fairly, choose_shares
-from talweg.training.evidence import Evidence
 from talweg.training.options import Options
 from talweg.training.result import Interrupted
 

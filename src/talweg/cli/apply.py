@@ -33,12 +33,12 @@ def predict(
     reading: Reading,
 ) -> None:
     """Write a prediction for each row of a table, in order, as CSV."""
-    from talweg.files import replacing
+    from talweg.atomic import replacing
+    from talweg.files.matching import MatchedRows
+    from talweg.files.predictions import prediction_table
+    from talweg.files.source import BATCH_CELLS
+    from talweg.files.writing import write_csv
     from talweg.model.file import load
-    from talweg.tables.matching import MatchedRows
-    from talweg.tables.predictions import prediction_table
-    from talweg.tables.source import BATCH_CELLS
-    from talweg.tables.writing import write_csv
 
     if interval is not None and not 0 < interval < 1:
         raise BadParameter("it must lie between 0 and 1, as 0.9 does.", param_hint="--interval")
@@ -46,10 +46,10 @@ def predict(
         raise BadParameter(f"predictions are CSV, not {output.suffix}.", param_hint="-o")
     outputs.check_outputs([output], [model_file, data])
     model = load(model_file)
-    rows, tally = MatchedRows(data, model.columns, keep or (), reading), _Tally(model)
+    rows, tally = MatchedRows(data, model.schema.columns, keep or (), reading), _Tally(model)
 
     def batches() -> Iterator[Any]:
-        for inputs, copied in rows.batches(BATCH_CELLS // model.n_outputs + 1):
+        for inputs, copied in rows.batches(BATCH_CELLS // model.schema.n_outputs + 1):
             yield prediction_table(model, tally.count(inputs), interval, copied)
 
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
@@ -69,8 +69,8 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score a saved model on new rows that have the target."""
+    from talweg.files.matching import read_labelled
     from talweg.model.file import load
-    from talweg.tables.matching import read_labelled
     from talweg.training import metrics
 
     model = load(model_file)
@@ -80,7 +80,7 @@ def evaluate(
     tally.count(X)
     notes += tally.notes()
     lines = [*(f"Note: {note}" for note in notes), f"Error on {count(errors['rows'], 'row')}:"]
-    say(*lines, *display.error_lines(errors, model.targets), err=as_json)
+    say(*lines, *display.error_lines(errors, model.schema.targets), err=as_json)
     if as_json:
         display.say_json(errors | {"outside_range": tally.outside, "notes": notes})
 
@@ -110,12 +110,12 @@ class _Tally:
 
     def count(self, inputs: Any) -> Any:
         """Take note of a batch, and return it as the model's matrix."""
-        matrix = self._model.matrix(inputs)
-        outside = self._model.outside_range(matrix)
+        matrix = self._model.schema.matrix(inputs)
+        outside = self._model.schema.outside_range(matrix)
         self.rows += len(matrix)
         self.outside += int(outside.any(axis=1).sum())
         self._gapped += inputs.height - inputs.drop_nulls().height
-        names = (column.name for column in self._model.columns)
+        names = (column.name for column in self._model.schema.columns)
         self._columns += Counter(dict(zip(names, outside.sum(axis=0).tolist(), strict=True)))
         return matrix
 

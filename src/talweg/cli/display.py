@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from talweg.tables.roles import Dataset
+    from talweg.files.roles import Dataset
 
 _LISTED_COLUMNS = 60
 _VALUES_WIDTH = 48

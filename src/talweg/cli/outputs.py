@@ -35,7 +35,7 @@ def check_picture(path: Path | None) -> None:
 
 def _is_part_of(path: Path, other: Path) -> bool:
     if other.is_dir():
-        from talweg.tables.parquet import SUFFIXES
+        from talweg.files.parquet import SUFFIXES
 
         return path.suffix.lower() in SUFFIXES and other.resolve() in path.resolve().parents
     if path.exists() and other.exists():
@@ -50,7 +50,7 @@ def check_same_targets(path: Path, targets: Sequence[str]) -> None:
     if not path.exists():
         return
     try:
-        replaceable = load(path).targets == list(targets)
+        replaceable = load(path).schema.targets == list(targets)
     except ValueError:
         replaceable = False
     if not replaceable:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, BadParameter, Option
 
-from talweg.tables.options import DateOrder, Decimal, ReadOptions, Roles, Task
+from talweg.files.options import DateOrder, Decimal, ReadOptions, Roles, Task
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LONGEST_RANGE = 1_000_000

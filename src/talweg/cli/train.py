@@ -12,11 +12,11 @@ from talweg.cli import display, outputs
 from talweg.cli.display import count, say
 from talweg.cli.parameters import ColumnRoles, Data, Json, Reading, Training, option, whole_numbers
 from talweg.extras import require
-from talweg.tables.options import ReadOptions, Roles
+from talweg.files.options import ReadOptions, Roles
 
 if TYPE_CHECKING:
+    from talweg.files.roles import Dataset
     from talweg.model.model import Model
-    from talweg.tables.roles import Dataset
 
 Effort = Annotated[
     Literal["quick", "standard", "thorough"], option("LEVEL", "quick, standard or thorough.")
@@ -109,7 +109,8 @@ def sweep(
     say("", title, *display.table(header, rows), err=as_json)
     _conclude(result.model, output, as_json)
     if plot:
-        from talweg.report import canvas, plots
+        from talweg.plots import canvas
+        from talweg.plots import runs as plots
 
         with canvas.saving(plot) as figure:
             plots.plot_sweep(result, figure.subplots())
@@ -131,7 +132,7 @@ def compare(
     reading: Reading,
 ) -> None:
     """Run every solver from the same starting weights."""
-    from talweg.optimize.methods import METHODS, resolve
+    from talweg.optimize.methods.registry import METHODS, resolve
     from talweg.training.compare import compare
     from talweg.training.options import Options
 
@@ -158,7 +159,8 @@ def compare(
     header = "solver", held_out, "training loss", "steps", "values", "gradients", "seconds"
     say("", *display.table(header, rows), err=as_json)
     if plot:
-        from talweg.report import canvas, plots
+        from talweg.plots import canvas
+        from talweg.plots import runs as plots
 
         with canvas.saving(plot, (13, 4.5)) as figure:
             for by, ax in zip(("steps", "cost", "seconds"), figure.subplots(1, 3), strict=True):
@@ -173,7 +175,7 @@ def gallery(
     output: Annotated[Path, option("FOLDER", "Where to draw.", "--output", "-o")] = Path("gallery"),
 ) -> None:
     """Draw the classical methods at work, from real runs."""
-    from talweg.report.gallery import write_gallery
+    from talweg.plots.gallery import write_gallery
 
     with display.progress_bar("Drawing") as progress:
         paths = write_gallery(output, progress)
@@ -205,9 +207,9 @@ def _read(
     data: Path, roles: Roles, reading: ReadOptions, as_json: bool, on_cluster: bool = False
 ) -> "Dataset":
     if on_cluster:
-        from talweg.tables.cluster import read_on_cluster as read
+        from talweg.files.cluster import read_on_cluster as read
     else:
-        from talweg.tables.roles import read_dataset as read
+        from talweg.files.roles import read_dataset as read
 
     dataset = read(data, roles, reading)
     size = f"{count(len(dataset.y), 'row')} and {count(len(dataset.X.columns), 'input')}:"
@@ -240,7 +242,7 @@ def _conclude(model: "Model", path: Path | None, as_json: bool) -> None:
     lines = ["", summary["explanation"], f"Why training stopped: {summary['stop']}", ""]
     if errors := summary["held_out"]:
         lines.append(f"Held-out error on {count(errors['rows'], 'row')}:")
-        lines += display.error_lines(errors, model.targets)
+        lines += display.error_lines(errors, model.schema.targets)
     else:
         lines.append("No rows were held out, so the error on new rows is unknown.")
     say(*lines, *(["", f"Saved {path}"] if path else []), err=as_json)

@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
+from talweg.data.examples import Split, is_distributed, read_examples
 from talweg.estimators.parameters import to_json
+from talweg.learners.trainee import Trainee
 from talweg.model import file
 from talweg.model.model import Model
+from talweg.optimize.derivatives.spectrum import Curvature, measure_curvature
 from talweg.optimize.history import History
 from talweg.optimize.method import Method
-from talweg.optimize.spectrum import Curvature, measure_curvature
 from talweg.optimize.stopping import Reason
 from talweg.training import fitting
-from talweg.training.examples import Split, is_distributed, read_examples
 from talweg.training.options import Options
 from talweg.training.plain import plain_design
-from talweg.training.trainee import Trainee
 
 _OPTIONS = [field.name for field in fields(Options)]
 
@@ -110,7 +110,7 @@ class BaseMLP(BaseEstimator):
 
     def outside_range(self, X: Any) -> Any:
         """Whether each row has a value beyond the training range, or a level not seen there."""
-        return self._fitted().outside_range(self._matrix(X)).any(axis=1)
+        return self._fitted().schema.outside_range(self._matrix(X)).any(axis=1)
 
     def curvature(self, X: Any, y: Any, sample_weight: Any = None) -> Curvature:
         """The curvature of the training error on these rows, at the leading network's weights."""
@@ -120,7 +120,7 @@ class BaseMLP(BaseEstimator):
         )
         if not isinstance(alpha := model.summary["candidates"][0]["alpha"], str):
             options = replace(options, alpha=alpha)
-        examples = read_examples(X, y, options, 0, sample_weight=sample_weight, like=model)
+        examples = read_examples(X, y, options, 0, sample_weight=sample_weight, like=model.schema)
         leader = model.members[0]
         design = plain_design(examples, options, options.solver, leader)
         run = Trainee(design, Split(examples.rows, None), options, (0,), leader.weights).run
@@ -179,10 +179,12 @@ class BaseMLP(BaseEstimator):
 
     def _adopt_model(self, model: Model) -> None:
         summary, self.model_, self._trainees = model.summary, model, []
-        self.n_features_in_ = len(model.columns)
+        self.n_features_in_ = len(model.schema.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if model.named:
-            self.feature_names_in_ = np.array([column.name for column in model.columns], object)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(
+                [column.name for column in model.schema.columns], object
+            )
         self.history_ = History(**summary["history"])
         self.n_iter_, self.loss_curve_ = summary["n_iter"], self.history_.value[1:]
         self.validation_scores_ = self.history_.validation[1:] or None
@@ -203,15 +205,15 @@ class BaseMLP(BaseEstimator):
         return leader.architecture.layers(leader.weights)
 
     def _matrix(self, X: Any) -> NDArray[Any]:
-        return self._fitted().matrix(X)
+        return self._fitted().schema.matrix(X)
 
     def _apply(self, function: Callable[..., Any], X: Any, *args: Any) -> Any:
         """`function(self, X, *args)`; for a Dask collection, lazily on each part."""
         if type(X) is np.ndarray or not is_distributed(X):
             return function(self, X, *args)
-        from talweg.training.cluster import map_lazily
+        from talweg.cluster.partitions import map_lazily
 
-        return map_lazily(function, self, X, self._fitted().columns, *args)
+        return map_lazily(function, self, X, self._fitted().schema.columns, *args)
 
 
 def _show_progress(done: float) -> None:

@@ -44,7 +44,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     @property
     def classes_(self) -> Any:
-        return self._fitted().classes
+        return self._fitted().schema.classes
 
     def _prepare_targets(self, y: Any, model: Model | None) -> Any:
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):

@@ -11,8 +11,8 @@ from talweg.model import file
 def load(path: str | os.PathLike[str]) -> MLPRegressor | MLPClassifier:
     """Open a model that `save` or `talweg fit` wrote. Opening it runs no code from the file."""
     model = file.load(path)
-    kind = MLPRegressor if model.classes is None else MLPClassifier
+    kind = MLPRegressor if model.schema.classes is None else MLPClassifier
     estimator = kind(**from_json(model.summary.get("parameters")) or {})
-    estimator._flat_target = model.summary.get("flat_target", len(model.targets) == 1)
+    estimator._flat_target = model.summary.get("flat_target", len(model.schema.targets) == 1)
     estimator._adopt_model(model)
     return estimator

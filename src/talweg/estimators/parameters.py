@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from talweg.optimize.method import Method
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 
 
 def to_json(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import clone
 
 from talweg.estimators.base import BaseMLP
-from talweg.optimize.methods import METHODS
+from talweg.optimize.methods.registry import METHODS
 from talweg.training import compare as comparing
 from talweg.training import sweep as sweeping
 
@@ -20,7 +20,7 @@ class SweepResult(sweeping.Sweep):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw every start's error against the size of its network."""
-        from talweg.report.plots import plot_sweep
+        from talweg.plots.runs import plot_sweep
 
         return plot_sweep(self, ax=ax)
 

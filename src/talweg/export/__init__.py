@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from talweg.atomic import replacing
 from talweg.extras import require
-from talweg.files import replacing
 from talweg.model.model import Model
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from talweg.data.columns import UNSEEN
 from talweg.export.committee import plain_labels, precision, to_groups
-from talweg.model.columns import UNSEEN
 from talweg.model.member import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
@@ -37,7 +37,9 @@ def to_c(model: Model, prefix: str) -> str:
         p=prefix,
         P=prefix.upper(),
         model=model,
-        outputs=model.targets if model.classes is None else plain_labels(model.classes).tolist(),
+        outputs=model.schema.targets
+        if model.schema.classes is None
+        else plain_labels(model.schema.classes).tolist(),
         groups=groups,
         networks=networks,
         shapes={inputs.shape for group in groups for inputs in group.inputs},

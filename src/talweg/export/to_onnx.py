@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from talweg.data.columns import UNSEEN, Column
 from talweg.export.committee import Inputs, Network, plain_labels, precision, to_groups
-from talweg.model.columns import UNSEEN, Column
 from talweg.model.member import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
@@ -57,8 +57,8 @@ class Graph:
 
 def to_onnx(model: Model) -> bytes:
     graph = Graph(precision(model))
-    numeric = [column for column in model.columns if column.kind != "text"]
-    text = [column for column in model.columns if column.kind == "text"]
+    numeric = [column for column in model.schema.columns if column.kind != "text"]
+    text = [column for column in model.schema.columns if column.kind == "text"]
     gap = ""  # a tensor of strings has no null
     while any(gap in column.levels for column in text):
         gap += "?"
@@ -66,7 +66,7 @@ def to_onnx(model: Model) -> bytes:
     read = [inputs.column.tolist() for group in groups for inputs in group.inputs]
     by_row = not text and len(numeric) >= LONG_ROW and read == [list(range(len(numeric)))]
     table = "X" if by_row else _table(graph, bool(numeric), text, gap)
-    lines = np.argsort(np.argsort([c.kind == "text" for c in model.columns], kind="stable"))
+    lines = np.argsort(np.argsort([c.kind == "text" for c in model.schema.columns], kind="stable"))
     for group in groups:
         parts = [
             _features(
@@ -92,13 +92,13 @@ def to_onnx(model: Model) -> bytes:
         "X": [column.name for column in numeric],
         "text": [column.name for column in text],
         "gap": gap,
-        "targets": model.targets,
+        "targets": model.schema.targets,
     }
-    if model.classes is None:
-        result = graph("Reshape", result, np.array([-1, len(model.targets)]))
-        outputs = [graph.output("predictions", result, np.float64, len(model.targets))]
+    if model.schema.classes is None:
+        result = graph("Reshape", result, np.array([-1, len(model.schema.targets)]))
+        outputs = [graph.output("predictions", result, np.float64, len(model.schema.targets))]
     else:
-        labels = plain_labels(model.classes)
+        labels = plain_labels(model.schema.classes)
         about["classes"] = labels.tolist()
         chosen = graph("Gather", labels, graph("ArgMax", result, axis=1, keepdims=0))
         outputs = [

@@ -15,19 +15,20 @@ from talweg.network.features import Z_LIMIT
 def to_python(model: Model) -> str:
     columns = [
         {"name": c.name, "kind": c.kind, "levels": c.levels, "used": bool(c.used)}
-        for c in model.columns
+        for c in model.schema.columns
     ]
-    labels = None if model.classes is None else plain_labels(model.classes)
+    labels = None if model.schema.classes is None else plain_labels(model.schema.classes)
+    named = model.schema.named
     lines = [
         resources.files("talweg.export").joinpath("standalone.py").read_text("utf-8"),
         "",
         f"COLUMNS = {_source(columns)}",
-        f"TARGETS = {_source(model.targets)}",
+        f"TARGETS = {_source(model.schema.targets)}",
         "CLASSES = None"
         if labels is None
         else f"CLASSES = np.array({_source(labels.tolist())}, {labels.dtype.name!r})",
         f"GROUPS = {_source(to_groups(model))}",
-        f"MODEL = Predictor(COLUMNS, {model.named}, CLASSES, GROUPS, {Z_LIMIT:g}, {LARGEST_LOG})",
+        f"MODEL = Predictor(COLUMNS, {named}, CLASSES, GROUPS, {Z_LIMIT:g}, {LARGEST_LOG})",
         "predict = MODEL.predict",
     ]
     if labels is not None:

@@ -11,9 +11,10 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from talweg.files import replacing
+from talweg.atomic import replacing
+from talweg.data.columns import Column
+from talweg.data.schema import Schema
 from talweg.limits import check_limit
-from talweg.model.columns import Column
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.model.spread import Spread
@@ -29,10 +30,12 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     arrays: Arrays = {}
     document = {
         "format_version": FORMAT_VERSION,
-        "columns": [column._asdict() for column in model.columns],
-        "named": model.named,
-        "targets": model.targets,
-        "classes": None if model.classes is None else _describe_classes(model.classes),
+        "columns": [column._asdict() for column in model.schema.columns],
+        "named": model.schema.named,
+        "targets": model.schema.targets,
+        "classes": None
+        if model.schema.classes is None
+        else _describe_classes(model.schema.classes),
         "members": [_describe(m, f"member.{i}", arrays) for i, m in enumerate(model.members)],
         "noise": model.spread and _describe(model.spread.noise, "noise", arrays),
         "summary": model.summary,
@@ -110,7 +113,8 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
         arrays["spread.levels"],
         arrays["spread.scores"],
     )
-    return Model(columns, document["named"], targets, classes, members, spread, document["summary"])
+    schema = Schema(columns, document["named"], targets, classes)
+    return Model(schema, members, spread, document["summary"])
 
 
 def _build_member(

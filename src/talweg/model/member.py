@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from talweg.network import outputs
 from talweg.network.architecture import Architecture
+from talweg.network.kernels import outputs
 from talweg.optimize.objective import Matrix
 
 LARGEST_LOG = 700.0  # exp stays finite

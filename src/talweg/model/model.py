@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from talweg.compiled.threads import parallel_map
-from talweg.model.cells import Table
-from talweg.model.columns import Column, refuse_infinity, to_matrix
+from talweg.data.columns import refuse_infinity
+from talweg.data.schema import Schema
 from talweg.model.member import Member
 from talweg.model.spread import Spread
 from talweg.optimize.objective import Matrix
@@ -23,27 +23,18 @@ CHUNK_CELLS = 2**18  # of the table, so that a converted chunk stays in cache
 class Model:
     """A committee of networks, perhaps of one.
 
-    Methods take the result of `matrix`, and return a column for each target or class.
+    Methods take the result of `schema.matrix`, and return a column for each target or class.
     `summary` is JSON data on how the model was trained and how well it did.
     """
 
-    columns: list[Column]
-    named: bool  # whether data frames are matched by column name
-    targets: list[str]
-    classes: NDArray[Any] | None
+    schema: Schema
     members: list[Member]
     spread: Spread | None = None
     summary: dict[str, Any] = field(default_factory=dict, repr=False)
 
-    def matrix(self, X: Any) -> NDArray[Any]:
-        """An array or a data frame as numbers, in the order of `columns`."""
-        if type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == self._numeric_shape:
-            return X  # looking at each column would take longer than predicting a row
-        return to_matrix(Table(X), self.columns, self.named)
-
     def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
         """The targets, or the probability of each class."""
-        members, result = self.members, np.empty((len(matrix), self.n_outputs))
+        members, result = self.members, np.empty((len(matrix), self.schema.n_outputs))
 
         def fill(table: Matrix, rows: slice) -> None:
             if len(members) == 1:
@@ -59,7 +50,7 @@ class Model:
     ) -> tuple[Matrix, Matrix]:
         """The predictions, and the standard deviation of their errors."""
         spread = self._require_spread()
-        mean, std = (np.empty((len(matrix), self.n_outputs)) for _ in range(2))
+        mean, std = (np.empty((len(matrix), self.schema.n_outputs)) for _ in range(2))
 
         def fill(table: Matrix, rows: slice) -> None:
             mean[rows], disagreement = blend(self.members, table, with_variance=True)
@@ -79,7 +70,7 @@ class Model:
 
     def input_gradient(self, matrix: NDArray[Any], n_jobs: int | None = None) -> NDArray[Any]:
         """The derivative of `predict`, as [row, output, column]. It is 0 for text and at gaps."""
-        result = np.empty((len(matrix), self.n_outputs, matrix.shape[1]))
+        result = np.empty((len(matrix), self.schema.n_outputs, matrix.shape[1]))
 
         def fill(table: Matrix, rows: slice) -> None:
             result[rows] = sum(m.share * m.input_gradient(table) for m in self.members)
@@ -87,13 +78,8 @@ class Model:
         self._in_chunks(fill, matrix, n_jobs)
         return result
 
-    def outside_range(self, matrix: NDArray[Any]) -> NDArray[np.bool_]:
-        """Whether each cell lies beyond its column's training range, or is an unknown level."""
-        low, high, used = np.array([(c.low, c.high, c.used) for c in self.columns]).T
-        return ((matrix < low) | (matrix > high)) & (used > 0)
-
     def _require_spread(self) -> Spread:
-        if self.classes is not None:
+        if self.schema.classes is not None:
             raise ValueError("A classifier has probabilities, not error bars.")
         if self.spread is None:
             raise ValueError(
@@ -105,17 +91,9 @@ class Model:
     @cached_property
     def _chunk_rows(self) -> int:
         row_cost = min(member.architecture.row_cost for member in self.members)
-        return 128 * max(1, int(min(CHUNK_WORK / row_cost, CHUNK_CELLS / len(self.columns)) / 128))
-
-    @cached_property
-    def n_outputs(self) -> int:
-        """The number of targets, or of classes."""
-        return len(self.targets if self.classes is None else self.classes)
-
-    @cached_property
-    def _numeric_shape(self) -> tuple[int] | None:
-        """The shape of a row, unless its cells must be looked up among levels."""
-        return None if any(column.levels for column in self.columns) else (len(self.columns),)
+        return 128 * max(
+            1, int(min(CHUNK_WORK / row_cost, CHUNK_CELLS / len(self.schema.columns)) / 128)
+        )
 
     def _in_chunks(
         self, fill: Callable[[Matrix, slice], None], matrix: NDArray[Any], n_jobs: int | None
@@ -130,7 +108,7 @@ class Model:
         try:
             parallel_map(fill_chunk, range(0, len(matrix), size), n_jobs)
         except OverflowError:
-            refuse_infinity(matrix, self.columns)
+            refuse_infinity(matrix, self.schema.columns)
             raise
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from talweg.network.activations import ACTIVATIONS
-from talweg.network.block import scratch_size
-from talweg.network.losses import LOSSES
+from talweg.network.kernels.activations import ACTIVATIONS
+from talweg.network.kernels.block import scratch_size
+from talweg.network.kernels.losses import LOSSES
 from talweg.optimize.objective import Matrix
 
 

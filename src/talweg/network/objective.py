@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from talweg.compiled.threads import CORES, parallel_map, raise_if_cancelled
-from talweg.network import hessian, sums
 from talweg.network.architecture import Architecture
-from talweg.network.block import LINE, ROWS, plane_size
-from talweg.network.noise import Noise, normal_numbers
+from talweg.network.kernels import hessian, sums
+from talweg.network.kernels.block import LINE, ROWS, plane_size
+from talweg.network.kernels.noise import Noise, normal_numbers
 from talweg.network.rows import LocalRows, Rows, Shard, add
 from talweg.optimize.objective import Batches, Indices, Matrix, Objective, Vector
 

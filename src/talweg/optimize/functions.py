@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from talweg.optimize.differences import SINGLE, Differences, typical_sizes
+from talweg.optimize.derivatives.differences import SINGLE, Differences, typical_sizes
 from talweg.optimize.objective import Matrix, Objective, Vector
 
 Derivative = Callable[..., Any] | bool | None

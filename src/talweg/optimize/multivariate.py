@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
 
-from talweg.optimize.differences import Differences
+from talweg.optimize.derivatives.differences import Differences
+from talweg.optimize.derivatives.spectrum import Curvature, measure_curvature
 from talweg.optimize.driver import Run
 from talweg.optimize.functions import Derivative, Residuals, Scalar
 from talweg.optimize.method import Method
-from talweg.optimize.methods import resolve
+from talweg.optimize.methods.registry import resolve
 from talweg.optimize.objective import Objective, Vector
-from talweg.optimize.spectrum import Curvature, measure_curvature
 from talweg.optimize.stopping import Stopping, norm
 
 Function = Callable[..., Any] | Objective

@@ -151,7 +151,7 @@ def unbounded(value: float, x: Vector) -> Halt:
 def diverged(objective: Objective, method: Method, lowest: Point, value: float) -> Halt:
     message = f"Diverged: the value went from {lowest.value:.6g} to {value:.3g}."
     if (rate := getattr(method, "learning_rate", None)) is not None:
-        from talweg.optimize.spectrum import largest_curvature
+        from talweg.optimize.derivatives.spectrum import largest_curvature
 
         lambda_max = largest_curvature(objective, lowest.x, products=20)
         if 0 < lambda_max < inf and (limit := method.largest_stable_rate(lambda_max)):

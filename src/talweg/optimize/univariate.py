@@ -8,10 +8,10 @@ from math import inf, isfinite
 
 from scipy.optimize import OptimizeResult
 
-from talweg.optimize import scalar
 from talweg.optimize.functions import as_number
 from talweg.optimize.history import History
-from talweg.optimize.scalar import Probes, Triple
+from talweg.optimize.line_search import by_values as scalar
+from talweg.optimize.line_search.by_values import Probes, Triple
 from talweg.optimize.stopping import check_tol
 
 Function = Callable[[float], float]

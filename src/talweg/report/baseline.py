@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from talweg.compiled.threads import parallel_map, single_threaded_blas
+from talweg.data.examples import Examples, Split, gather
+from talweg.data.moments import Moments
+from talweg.learners.trainee import Trainee
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.network.rows import LocalRows, Shard
-from talweg.training.examples import Examples, Split, gather
 from talweg.training.metrics import Scored
-from talweg.training.moments import Moments
 from talweg.training.options import Options
 from talweg.training.plain import plain_design
 from talweg.training.result import Fit
-from talweg.training.trainee import Trainee
 
 CELLS = 1_000_000  # of the table, over all folds
 ROWS_A_COLUMN = 20  # at least, so that sampling adds under 3% to the RMSE
@@ -30,7 +30,7 @@ def linear_baseline(fit: Fit, held_out: Shard) -> Scored:
         {id(t.split.held): t.split for t in fit.trainees if t.split.held is not None}.values()
     )
     table = held_out.chosen(held_out.table)
-    width = sum(len(column.levels) or 1 for column in model.columns) + model.n_outputs
+    width = sum(len(column.levels) or 1 for column in model.schema.columns) + model.schema.n_outputs
     limit = min(max(CELLS // (width * len(splits)), ROWS_A_COLUMN * width), MOST_ROWS)
     linear = Options(
         options.task,
@@ -54,7 +54,7 @@ def linear_baseline(fit: Fit, held_out: Shard) -> Scored:
 
 def _train(model: Model, shard: Shard, options: Options) -> Member:
     inputs, targets = Moments.of(shard.table, shard.index), Moments.of(shard.targets, shard.index)
-    examples = Examples(model, LocalRows(shard), len(shard.index), inputs, targets, seed=0)
+    examples = Examples(model.schema, LocalRows(shard), len(shard.index), inputs, targets, seed=0)
     design = plain_design(examples, options, "lm")
     net = design.architecture
     if examples.n_rows * net.n_outputs * net.n_weights**2 > LARGEST_LM_STEP:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from talweg.model.cells import level_name
+from talweg.data.cells import level_name
+from talweg.data.examples import gather
 from talweg.model.model import Model
 from talweg.optimize.objective import Matrix, Vector
 from talweg.report.baseline import linear_baseline
 from talweg.report.sensitivity import response, shuffle_effects
-from talweg.training.examples import gather
 from talweg.training.metrics import Scored, measure
 from talweg.training.result import Fit
 
@@ -37,13 +37,15 @@ def judge(fit: Fit) -> dict[str, Any]:
     sample = gather(fit.trainees[0].split.train, SAMPLED_ROWS)
     training = Scored(sample, model.predict(sample.table))
     findings = model.summary | {
-        "targets": model.targets,
-        "classes": None if model.classes is None else list(map(level_name, model.classes.tolist())),
-        "training": measure(model, training),
-        "linear": fit.held_out and measure(model, linear_baseline(fit, fit.held_out.rows)),
+        "targets": model.schema.targets,
+        "classes": None
+        if model.schema.classes is None
+        else list(map(level_name, model.schema.classes.tolist())),
+        "training": measure(model.schema, training),
+        "linear": fit.held_out and measure(model.schema, linear_baseline(fit, fit.held_out.rows)),
     }
     table = sample.table[rng.permutation(len(sample.table))[:PROBED_ROWS]]
-    describe = _describe_targets if model.classes is None else _describe_classes
+    describe = _describe_targets if model.schema.classes is None else _describe_classes
     findings["details"] = describe(model, fit.held_out or training, table, findings)
     return json.loads(json.dumps(findings), parse_constant=lambda _: None)
 
@@ -52,14 +54,14 @@ def _describe_targets(
     model: Model, scored: Scored, table: Matrix, findings: dict[str, Any]
 ) -> list[dict[str, Any]]:
     errors = (findings["held_out"] or findings["training"])["targets"]
-    r2 = np.array([errors[name]["r2"] for name in model.targets], float)
+    r2 = np.array([errors[name]["r2"] for name in model.schema.targets], float)
     shown = sorted(np.argsort(r2)[:MOST_TARGETS].tolist())
     actual, (effects, totals) = (
         scored.rows.chosen(scored.rows.targets),
         shuffle_effects(model, table),
     )
     return [
-        {"name": model.targets[k], "curves": [model.targets[k]]}
+        {"name": model.schema.targets[k], "curves": [model.schema.targets[k]]}
         | _residuals(actual[:, k], scored.predicted[:, k])
         | _dependence(model, table, effects[:, k], totals[k], [k], 8 if len(shown) == 1 else 3)
         for k in shown
@@ -80,7 +82,7 @@ def _describe_classes(
     effects, totals = shuffle_effects(model, table)
     return [
         {
-            "name": model.targets[0],
+            "name": model.schema.targets[0],
             "curves": [names[k] for k in curves],
             "confusion": _confusion(actual, predicted, names, sorted(commonest[:MOST_CLASSES])),
             "calibration": _calibration(stated, claimed == actual, rows.weights()),
@@ -92,10 +94,12 @@ def _describe_classes(
 def _dependence(
     model: Model, table: Matrix, effects: Vector, total: Any, outputs: list[int], count: int
 ) -> dict[str, Any]:
-    ranked = [j for j in np.argsort(-effects, kind="stable").tolist() if model.columns[j].used]
+    ranked = [
+        j for j in np.argsort(-effects, kind="stable").tolist() if model.schema.columns[j].used
+    ]
     return {
         "importance": [
-            {"column": model.columns[j].name, "share": float(effects[j] / (total or 1))}
+            {"column": model.schema.columns[j].name, "share": float(effects[j] / (total or 1))}
             for j in ranked
         ],
         "responses": [response(model, table, j, outputs) for j in ranked[:count]],

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from talweg import __version__
-from talweg.files import replacing
+from talweg.atomic import replacing
 from talweg.report import charts
 from talweg.training.result import in_words
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from talweg.model.columns import Column
+from talweg.data.columns import Column
 from talweg.model.model import Model
 from talweg.optimize.objective import Matrix, Vector
 
@@ -20,11 +20,11 @@ def shuffle_effects(model: Model, table: Matrix) -> tuple[Matrix, Matrix]:
     The first is half the mean squared change when the column is shuffled (Jansen 1999). It needs no
     targets, so rows that the model trained on do not flatter it.
     """
-    cost = len(model.columns) * sum(member.architecture.row_cost for member in model.members)
+    cost = len(model.schema.columns) * sum(member.architecture.row_cost for member in model.members)
     table = table[: max(int(WORK / cost), 50)].copy()
     base = model.predict(table)
-    effects = np.zeros((len(model.columns), base.shape[1]))
-    for position in np.flatnonzero([column.used for column in model.columns]):
+    effects = np.zeros((len(model.schema.columns), base.shape[1]))
+    for position in np.flatnonzero([column.used for column in model.schema.columns]):
         values = table[:, position].copy()
         table[:, position] = np.roll(values, 1)  # the rows come in random order
         effects[position] = np.mean((model.predict(table) - base) ** 2, axis=0) / 2
@@ -37,7 +37,7 @@ def response(model: Model, table: Matrix, position: int, outputs: list[int]) -> 
 
     `at_gap[output]` is the same for a gap, and is empty if the column has none.
     """
-    column, values = model.columns[position], table[:, position]
+    column, values = model.schema.columns[position], table[:, position]
     known = values[values >= 0] if column.kind == "text" else values[~np.isnan(values)]
     grid, counts = np.unique(known, return_counts=True)
     if column.kind == "text":

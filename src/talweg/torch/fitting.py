@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from talweg.optimize.driver import Run
 from talweg.optimize.history import History
 from talweg.optimize.method import Method, check_count
-from talweg.optimize.methods import resolve
+from talweg.optimize.methods.registry import resolve
 from talweg.optimize.objective import Vector
 from talweg.optimize.stopping import Reason, Stopping
 from talweg.torch.closures import Closure

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from talweg.compiled.threads import single_threaded_blas
+from talweg.data.examples import read_examples
+from talweg.learners.trainee import Trainee
 from talweg.optimize.history import History
-from talweg.optimize.methods import METHODS
-from talweg.training.examples import read_examples
+from talweg.optimize.methods.registry import METHODS
 from talweg.training.metrics import headline_error
 from talweg.training.options import Options
 from talweg.training.plain import best_of, plain_design, plain_split
 from talweg.training.result import Progress
-from talweg.training.trainee import Trainee
 
 
 class Contender(NamedTuple):

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
+from talweg.auto.recipe import fit_automatically
 from talweg.compiled.threads import parallel_map, single_threaded_blas
+from talweg.data.examples import Examples, Split, read_examples
+from talweg.learners.trainee import Trainee
 from talweg.model.model import Model
 from talweg.network.rows import LocalRows
 from talweg.optimize.minibatch.adam import Adam
-from talweg.training.examples import Examples, Split, read_examples
 from talweg.training.options import Options
 from talweg.training.plain import finish, fit_plain, full_batch_solver, plain_design
-from talweg.training.recipe import fit_automatically
 from talweg.training.result import Fit, Interrupted, Progress
 from talweg.training.sampled import fit_from_sample
-from talweg.training.trainee import Trainee
 
 __all__ = ["Fit", "Interrupted", "Options", "fit", "partial_fit"]
 
@@ -33,7 +33,7 @@ def fit(
     goes on from that model's leading network, and holds out the same rows as it did.
     """
     seed = start.summary["seed"] if start else options.seed()
-    examples = read_examples(X, y, options, seed, like=start, **rows)
+    examples = read_examples(X, y, options, seed, like=start.schema if start else None, **rows)
     with single_threaded_blas():
         if start is None and options.solver == "auto":
             local = isinstance(examples.rows, LocalRows)
@@ -61,7 +61,7 @@ def partial_fit(
             "alpha='evidence' and class_weight='balanced' need all rows at once: use fit."
         )
     seed = model.summary["seed"] if model else options.seed()
-    examples = read_examples(X, y, options, seed, like=model, **rows)
+    examples = read_examples(X, y, options, seed, like=model.schema if model else None, **rows)
     if trainees and trainees[0].options == options:
         for trainee in trainees:
             trainee.split = Split(examples.rows, None)

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from talweg.data.examples import to_shard
+from talweg.data.schema import Schema
+from talweg.data.survey import read_part
 from talweg.model.model import Model
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
-from talweg.training.examples import to_shard
-from talweg.training.survey import read_part
 
 TINY = 1e-15  # the least probability that a logarithm sees
 
@@ -22,13 +23,13 @@ class Scored(NamedTuple):
 
 def evaluate(model: Model, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Any]:
     """The model's errors on labelled rows."""
-    shard = to_shard(read_part(X, y, sample_weight, model.classes is not None), model)
+    shard = to_shard(read_part(X, y, sample_weight, model.schema.classes is not None), model.schema)
     if not len(shard.index):
         raise ValueError("There are no rows to score.")
-    return measure(model, Scored(shard, model.predict(shard.chosen(shard.table))))
+    return measure(model.schema, Scored(shard, model.predict(shard.chosen(shard.table))))
 
 
-def measure(model: Model, scored: Scored) -> dict[str, Any]:
+def measure(schema: Schema, scored: Scored) -> dict[str, Any]:
     """`rows`, then `accuracy`, `log_loss` and `auc`, or `rmse`, `mae` and `r2`.
 
     A regression also has those three for each target, under `targets`. None is undefined.
@@ -36,7 +37,7 @@ def measure(model: Model, scored: Scored) -> dict[str, Any]:
     shard, predicted = scored
     actual, share = shard.chosen(shard.targets), shard.weights()
     share = share / share.sum()
-    if model.classes is not None:
+    if schema.classes is not None:
         labels = actual[:, 0].astype(np.intp)
         present = np.unique(labels).tolist()
         # One class against the rest, for each class; with two, both give the same area.
@@ -52,7 +53,7 @@ def measure(model: Model, scored: Scored) -> dict[str, Any]:
     targets = {
         name: {"rmse": mse**0.5, "mae": mae, "r2": 1 - mse / spread if spread else None}
         for name, mse, mae, spread in zip(
-            model.targets, squared.tolist(), absolute.tolist(), variance.tolist(), strict=True
+            schema.targets, squared.tolist(), absolute.tolist(), variance.tolist(), strict=True
         )
     }
     r2 = [errors["r2"] for errors in targets.values() if errors["r2"] is not None]

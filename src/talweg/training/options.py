@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from talweg.network.activations import ACTIVATIONS
+from talweg.network.kernels.activations import ACTIVATIONS
 from talweg.optimize.method import Method, check_choice
-from talweg.optimize.methods import METHODS, resolve
+from talweg.optimize.methods.registry import METHODS, resolve
 from talweg.optimize.stopping import Stopping
 
 EFFORTS = ("quick", "standard", "thorough")

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
+from talweg.auto.calibration import constant_spread
+from talweg.data.examples import Examples, Split, gather
+from talweg.learners.design import Design, build_architecture, target_scaling
+from talweg.learners.encoding import plain_features
+from talweg.learners.trainee import Trainee, train_all
 from talweg.model.member import Member
 from talweg.model.model import blend
 from talweg.network.architecture import Architecture
 from talweg.optimize.method import Method
-from talweg.training.calibration import constant_spread
-from talweg.training.design import Design, build_architecture, target_scaling
-from talweg.training.encoding import plain_features
-from talweg.training.examples import Examples, Split, gather
 from talweg.training.metrics import Scored
 from talweg.training.options import Options
 from talweg.training.result import Fit, Interrupted, Progress, assemble, in_words
-from talweg.training.trainee import Trainee, train_all
 
 DEFAULT_ALPHA = 1e-4
 HELD_OUT_SHARE = 0.1

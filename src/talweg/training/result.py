@@ -1,15 +1,15 @@
 """What training returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from talweg.data.examples import Examples
+from talweg.learners.trainee import Trainee
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.model.spread import Spread
-from talweg.training.examples import Examples
 from talweg.training.metrics import Scored, measure
-from talweg.training.trainee import Trainee
 
 Progress = Callable[[float], None]  # gets the share of the work done, from any thread
 
@@ -56,13 +56,13 @@ def assemble(
     stop: why training ended, in words
     n_iter, history (`value` and `validation`, from the start on): of the leading network
     """
-    blank, run = examples.blank, trainees[0].run
+    schema, run = examples.schema, trainees[0].run
     summary = {
-        "task": "regression" if blank.classes is None else "classification",
+        "task": "regression" if schema.classes is None else "classification",
         "rows": examples.n_rows,
         "seed": examples.seed,
-        "unused_columns": [column.name for column in blank.columns if not column.used],
-        "held_out": held_out and measure(blank, held_out),
+        "unused_columns": [column.name for column in schema.columns if not column.used],
+        "held_out": held_out and measure(schema, held_out),
         "explanation": explanation,
         "candidates": candidates,
         "scores": scores,
@@ -70,7 +70,7 @@ def assemble(
         "n_iter": run.n_iter,
         "history": {"value": run.history.value, "validation": run.history.validation},
     }
-    return Fit(replace(blank, members=members, spread=spread, summary=summary), trainees, held_out)
+    return Fit(Model(schema, members, spread, summary), trainees, held_out)
 
 
 def in_words(candidate: dict[str, Any]) -> str:

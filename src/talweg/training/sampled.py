@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+from talweg.auto.budget import EFFORTS
+from talweg.auto.recipe import fit_automatically
+from talweg.data.examples import Examples, gather
+from talweg.data.moments import Moments
+from talweg.learners.trainee import Trainee, train_all
 from talweg.network.rows import LocalRows
-from talweg.training.budget import EFFORTS
-from talweg.training.examples import Examples, gather
-from talweg.training.moments import Moments
 from talweg.training.options import Options
 from talweg.training.plain import finish, full_batch_solver, plain_design, plain_split
-from talweg.training.recipe import fit_automatically
 from talweg.training.result import Fit, Interrupted, Progress, in_words
-from talweg.training.trainee import Trainee, train_all
 
 MOST_ROWS, MOST_CELLS = 100_000, 10_000_000  # of the sample
 MOST_NETWORKS = 2
@@ -19,7 +19,7 @@ MOST_NETWORKS = 2
 
 def fit_from_sample(examples: Examples, options: Options, progress: Progress | None) -> Fit:
     split = plain_split(examples, options)
-    sample = gather(split.train, min(MOST_ROWS, MOST_CELLS // len(examples.blank.columns)))
+    sample = gather(split.train, min(MOST_ROWS, MOST_CELLS // len(examples.schema.columns)))
     local = replace(
         examples,
         rows=LocalRows(sample),

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from talweg.compiled.threads import single_threaded_blas
+from talweg.data.examples import gather, read_examples
+from talweg.learners.trainee import Trainee, train_all
 from talweg.model.model import Model
 from talweg.optimize.objective import Matrix
-from talweg.training.examples import gather, read_examples
 from talweg.training.metrics import Scored, headline_error
 from talweg.training.options import Options
 from talweg.training.plain import MOST_SCORED, best_of, full_batch_solver, plain_design, plain_split
 from talweg.training.result import Fit, Interrupted, Progress
-from talweg.training.trainee import Trainee, train_all
 
 
 @dataclass(frozen=True)

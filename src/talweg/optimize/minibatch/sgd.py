@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from talweg.optimize.derivatives.spectrum import stable_learning_rate
 from talweg.optimize.method import check_momentum
 from talweg.optimize.minibatch.epochs import MiniBatchMethod
 from talweg.optimize.minibatch.rules import rule
 from talweg.optimize.objective import MiniBatches, Vector
-from talweg.optimize.spectrum import stable_learning_rate
 
 
 class SGDState(NamedTuple):

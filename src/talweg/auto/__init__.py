@@ -1,0 +1,1 @@
+"""solver="auto": a race among learners, the blend of the best, and its error bars."""

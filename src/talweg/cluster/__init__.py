@@ -1,0 +1,1 @@
+"""Training and predicting on Dask clusters and joblib backends."""

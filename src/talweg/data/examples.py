@@ -1,0 +1,206 @@
+"""The user's rows as numbers, with what training needs to know of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from talweg.data.columns import Column, refuse_infinity, to_matrix
+from talweg.data.folds import Folds, held_out, local_folds, trained_on
+from talweg.data.moments import Moments
+from talweg.data.schema import Schema
+from talweg.data.survey import Part, Survey, code_labels, read_part
+from talweg.network.rows import LocalRows, Rows, Shard
+from talweg.training.options import Options
+
+LARGEST_VALUE = 1e150  # its square must be finite
+
+
+class Split(NamedTuple):
+    train: Rows
+    held: Rows | None
+
+    @property
+    def n_training_rows(self) -> int:
+        return self.train.add_up(Shard.size)[0]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A label is its position among its classes."""
+
+    schema: Schema
+    rows: Rows
+    n_rows: int
+    inputs: Moments
+    targets: Moments
+    seed: int
+    groups: Any = None
+    time: Any = None
+    validation: Rows | None = None  # the user's own
+
+    @cached_property
+    def folds(self) -> Folds:
+        if isinstance(self.rows, LocalRows):
+            classify = self.schema.classes is not None
+            return local_folds(self.rows.part, self.seed, self.groups, self.time, classify)
+        return Folds(self.rows.add_up(_count_all), self.seed)
+
+    def split(self, fold: int, share: float) -> Split:
+        if self.validation is not None:
+            return Split(self.rows, self.validation)
+        where = self.folds, self.folds.arc(fold, share)
+        train, held = self.rows.map(trained_on, *where), self.rows.map(held_out, *where)
+        if not (train.add_up(Shard.size)[0] and held.add_up(Shard.size)[0]):
+            raise ValueError(
+                "No rows can be held out: that needs two groups or more, and in time order a group "
+                "that ends before another begins. Give X_val and y_val, or name a solver and turn "
+                "early stopping off."
+            )
+        return Split(train, held)
+
+
+def read_examples(
+    X: Any,
+    y: Any,
+    options: Options,
+    seed: int,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    X_val: Any = None,
+    y_val: Any = None,
+    classes: Any = None,
+    like: Schema | None = None,
+) -> Examples:
+    """Check and convert the rows. With `like`, its columns and classes are kept."""
+    if is_distributed(X):
+        from talweg.cluster.partitions import distribute
+
+        if groups is not None or time is not None:
+            raise ValueError("With Dask input, give X_val and y_val in place of groups or time.")
+        parts = distribute(X, y, sample_weight, options.classify)
+    else:
+        parts = LocalRows(read_part(X, y, sample_weight, options.classify))
+    survey: Survey = parts.add_up(Survey.of, options.classify)
+    if not survey.kinds:
+        shape = (survey.n_rows, 0)
+        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if survey.n_rows < (1 if like or classes is not None else 2):
+        raise ValueError(f"X has {survey.n_rows} sample(s), and training needs at least 2 rows.")
+    if like is None and options.classify:
+        classes = survey.classes() if classes is None else np.unique(classes)
+    schema = like or Schema(
+        survey.columns(), survey.names is not None, survey.target_names, classes
+    )
+    class_weights = _class_weights(options.class_weight, schema.classes, survey)
+
+    rows = parts.map(to_shard, schema, class_weights)
+    n_rows, inputs, targets = rows.add_up(_measure, schema.columns)
+    if not n_rows:
+        raise ValueError("Every row's weight is zero.")
+    schema = replace(schema, columns=_with_ranges(schema.columns, inputs, n_rows, like is not None))
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val must be given together.")
+    validation = None
+    if X_val is not None:
+        given = read_examples(X_val, y_val, options, seed, like=schema)
+        validation = given.rows
+    return Examples(schema, rows, n_rows, inputs, targets, seed, groups, time, validation)
+
+
+def is_distributed(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def to_shard(part: Part, schema: Schema, class_weights: NDArray[Any] | None = None) -> Shard:
+    table = np.ascontiguousarray(to_matrix(part.table, schema.columns, schema.named), np.float64)
+    targets, weights = part.y, part.row_weights
+    if schema.classes is not None:
+        labels, codes = code_labels(targets[:, 0])
+        known = {label: position for position, label in enumerate(schema.classes.tolist())}
+        if unknown := [label for label in labels if label not in known]:
+            raise ValueError(
+                f"y has the class {unknown[0]!r}, which is not among the model's classes."
+            )
+        codes = np.array([known[label] for label in labels], np.intp)[codes]
+        targets = codes.astype(np.float64)[:, None]
+        if class_weights is not None:
+            weights = class_weights[codes] * (weights if len(weights) else 1)
+    elif targets.shape[1] != len(schema.targets):
+        raise ValueError(
+            f"y has {targets.shape[1]} columns, but the model has {len(schema.targets)} targets."
+        )
+    index = np.flatnonzero(weights) if len(weights) else np.arange(len(table))
+    return Shard(table, targets, weights, index, part.first_row)
+
+
+def gather(rows: Rows, limit: int) -> Shard:
+    """An even sample of about `limit` of the rows at most, as a compact shard in this process."""
+    n_rows = rows.add_up(Shard.size)[0]
+    pieces = rows.add_up(_sample, min(1.0, limit / n_rows))
+    table, targets, weights = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    return Shard(table, targets, weights, np.arange(len(table)))
+
+
+def _sample(shard: Shard, share: float) -> list[tuple[Any, ...]]:
+    # Steps of √2 are unrelated to the golden steps that deal the folds.
+    index = shard.index
+    index = index if share == 1 else index[(index + shard.first_row) * np.sqrt(2) % 1 < share]
+    weights = shard.row_weights[index] if len(shard.row_weights) else shard.row_weights
+    return [(shard.table[index], shard.targets[index], weights)]
+
+
+def _count_all(shard: Shard) -> int:
+    return len(shard.table)
+
+
+def _measure(shard: Shard, columns: list[Column]) -> tuple[int, Moments, Moments]:
+    inputs, targets = Moments.of(shard.table, shard.index), Moments.of(shard.targets, shard.index)
+    if (
+        max(inputs.high.max(), -inputs.low.min(), targets.high.max(), -targets.low.min())
+        > LARGEST_VALUE
+    ):
+        refuse_infinity(shard.table, columns)
+        raise ValueError(
+            f"X or y holds a number beyond ±{LARGEST_VALUE:g}. Use NaN for a missing value."
+        )
+    return len(shard.index), inputs, targets
+
+
+def _with_ranges(columns: list[Column], inputs: Moments, n_rows: int, widen: bool) -> list[Column]:
+    ranged = []
+    for column, count, low, high in zip(
+        columns, *(a.tolist() for a in (inputs.count, inputs.low, inputs.high)), strict=True
+    ):
+        used = column.used if widen else low < high or 0 < count < n_rows
+        if column.kind == "text":
+            low, high = 0, len(column.levels) - 1
+        elif widen:
+            low, high = min(low, column.low), max(high, column.high)
+        elif not count:
+            low = high = 0.0
+        ranged.append(Column(column.name, column.kind, column.levels, low, high, used))
+    return ranged
+
+
+def _class_weights(
+    wanted: Any, classes: NDArray[Any] | None, survey: Survey
+) -> NDArray[Any] | None:
+    if wanted is None or classes is None:
+        return None
+    labels = classes.tolist()
+    if wanted == "balanced":
+        totals = np.array([survey.labels[label] for label in labels], float)
+        return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
+    if not isinstance(wanted, dict):
+        raise ValueError(f"class_weight must be 'balanced' or a dict of weights, not {wanted!r}.")
+    if (unknown := wanted.keys() - set(labels)) and set(labels) - wanted.keys():
+        raise ValueError(f"class_weight names {unknown.pop()!r}, which is not a class in y.")
+    weights = np.array([wanted.get(label, 1.0) for label in labels], float)
+    if not ((weights >= 0) & (weights < np.inf)).all():
+        raise ValueError("class_weight must be finite and not negative.")
+    return weights

@@ -1,0 +1,105 @@
+"""New rows, in batches, in the form of the columns that a model was trained on."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from talweg.data.columns import Column
+from talweg.files import names, words
+from talweg.files.kinds import Kind
+from talweg.files.options import ReadOptions
+from talweg.files.roles import drop_unlabelled
+from talweg.files.source import BATCH_CELLS
+from talweg.files.table import Table, blaming, open_table
+from talweg.model.model import Model
+
+
+class MatchedRows:
+    """Batches of the used `columns` under the model's names, and of `copied` ones as written."""
+
+    def __init__(
+        self,
+        path: Path,
+        columns: Sequence[Column],
+        copied: Sequence[str] = (),
+        options: ReadOptions | None = None,
+    ) -> None:
+        self._path = path
+        with blaming(path):
+            expected = [*(column.name for column in columns), *copied]
+            self._table = table = open_table(path, expected, options)
+            self._found = _locate(table, columns)
+            self._copied = list(dict.fromkeys(n for each in copied for n in table.select(each)))
+        self.notes = table.notes
+
+    def batches(self, most_rows: int = BATCH_CELLS) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        table, found, copied = self._table, self._found, self._copied
+        with blaming(self._path):
+            kinds = {column: _kind(table, column, name) for column, name in found.items()}
+            numeric = {name for c, name in found.items() if kinds[c] == "number"}.difference(copied)
+            for batch in table.cells(numeric):
+                for cells in batch.iter_slices(most_rows):
+                    matched = [self._convert(cells, *pair) for pair in kinds.items()]
+                    yield pl.DataFrame(matched), pl.DataFrame([cells[name] for name in copied])
+
+    def _convert(self, cells: pl.DataFrame, column: Column, kind: Kind) -> pl.Series:
+        name = self._found[column]
+        values = self._table.convert(cells, name, kind)
+        if kind == "text":
+            values = words.match_levels(values, cells[name], column.levels)
+        return values.alias(column.name)
+
+
+def _kind(table: Table, column: Column, name: str) -> Kind:
+    """A model knows true and false as the numbers 1 and 0."""
+    is_flag = column.kind == "number" and {column.low, column.high} <= {0, 1}
+    return "boolean" if is_flag and table.kind(table.head, name) == "boolean" else column.kind
+
+
+def _locate(table: Table, columns: Sequence[Column]) -> dict[Column, str]:
+    """The file's name for each column.
+
+    A file without a header has the layout of the training file, or the model's columns alone.
+    """
+    used = [column for column in columns if column.used]
+    wanted = [column.name for column in used]
+    if table.has_header or all(name in table.names for name in wanted):
+        return {column: table.names.find(column.name) for column in used}
+    if len(table.columns) != len(columns):
+        raise ValueError(f"no header names the model's columns: {names.listing(wanted)}")
+    if table.options.header_row != 0 and not all(map(names.is_unnamed, wanted)):
+        raise ValueError(
+            f"there is no header; if the columns are {names.listing([c.name for c in columns])} "
+            "in that order, say so with --no-header"
+        )
+    return dict(zip(columns, table.columns, strict=True))
+
+
+class Labelled(NamedTuple):
+    X: pl.DataFrame
+    y: pl.DataFrame
+    weights: pl.Series | None
+    notes: list[str]
+
+
+def read_labelled(path: Path, model: Model, weight: str | None, options: ReadOptions) -> Labelled:
+    """The rows that have the model's targets."""
+    classes = [] if model.schema.classes is None else model.schema.classes.tolist()
+    labels = tuple(map(str, classes))
+    targets = [
+        Column(name, "text" if labels else "number", labels) for name in model.schema.targets
+    ]
+    weights = [Column(weight, "number")] if weight else []
+    matched = MatchedRows(path, [*model.schema.columns, *targets, *weights], (), options)
+    rows = pl.concat((batch for batch, _ in matched.batches()), how="vertical_relaxed")
+    with blaming(path):
+        rows = drop_unlabelled(rows, model.schema.targets, matched.notes)
+        y = rows[model.schema.targets]
+        if labels:
+            if unknown := sorted(set(y.to_series().unique()).difference(labels)):
+                raise ValueError(f"the model does not know the class {names.listing(unknown)}")
+            y = y.select(pl.all().replace_strict(labels, classes))
+    X = rows[[column.name for column in model.schema.columns if column.used]]
+    return Labelled(X, y, rows[weight] if weight else None, matched.notes)

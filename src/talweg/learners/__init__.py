@@ -1,0 +1,1 @@
+"""The ways to get members: trained networks that a model blends."""

@@ -1,0 +1,131 @@
+"""Choosing a network's features from the statistics of its columns."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from talweg.data.columns import Column
+from talweg.data.examples import Examples, gather
+from talweg.network.features import FIELDS, Feature, Shape
+from talweg.network.rows import Shard
+from talweg.optimize.objective import Matrix, Vector
+
+CYCLES = (1.0, 7.0, 365.2425)  # in days
+SAMPLED_CELLS = 1_000_000
+SAMPLED_ROWS = 2_000, 20_000  # at least and at most
+CLIP = 3.0  # standard deviations, which a softly clipped number approaches
+FAR = 10.0  # times the range of the middle 90%: values beyond have no say in the scale
+RAMP_HEIGHT = 0.3  # low, so that a network leans on ramps only where it must
+MOST_RAMPS = 240  # over all columns
+SHAPE_NAMES = {Shape.LINEAR: "standardized", Shape.SOFT: "softly clipped", Shape.ASINH: "asinh"}
+
+
+def plain_features(examples: Examples) -> Matrix:
+    """Standardized numbers, a flag for each level and for gaps, and the cycles of dates."""
+    inputs, features = examples.inputs, []
+    statistics = zip(inputs.count.tolist(), inputs.mean.tolist(), inputs.std.tolist(), strict=True)
+    for position, (column, (count, mean, std)) in enumerate(
+        zip(examples.schema.columns, statistics, strict=True)
+    ):
+        if not column.used:
+            continue
+        features += [
+            Feature(position, Shape.LEVEL, code, fill=1) for code in range(len(column.levels))
+        ]
+        if column.kind != "text" and column.low < column.high:
+            features.append(Feature(position, Shape.LINEAR, mean, 1 / std))
+        if column.kind == "date":
+            features += _cycles(
+                position, column, examples.rows.add_up(_count_times_of_day, position) > 0
+            )
+        if count < examples.n_rows:
+            features.append(Feature(position, Shape.GAP))
+    return np.array(features, np.float64).reshape(-1, FIELDS)
+
+
+class Encoding(NamedTuple):
+    name: str
+    features: Matrix
+    is_number: Vector
+    is_ramp: Vector
+
+
+class Encoder:
+    """Variations on `plain` that recode its numbers."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.examples, self.plain = examples, plain_features(examples)
+
+    def encode(self, shape: Shape, ramps: int = 0, ramp: Shape = Shape.RAMP) -> Encoding:
+        """Numbers through `shape`, and up to `ramps` ramps between each column's quantiles."""
+        ramps = min(ramps, MOST_RAMPS // max(len(self._samples), 1))
+        features, roles = [], []
+        for column, *fields in self.plain.tolist():
+            feature = Feature(int(column), *fields)
+            is_number = feature.shape == Shape.LINEAR
+            values = self._samples.get(feature.column) if is_number else None
+            extra = [] if values is None else _ramps(feature.column, values, ramps, ramp)
+            features += [feature if values is None else _recode(feature, values, shape), *extra]
+            roles += [(is_number, False)] + [(False, True)] * len(extra)
+        is_number, is_ramp = np.array(roles, float).reshape(-1, 2).T
+        name = SHAPE_NAMES[shape] + (" and ramped" if is_ramp.any() else "")
+        return Encoding(name, np.array(features, float).reshape(-1, FIELDS), is_number, is_ramp)
+
+    @cached_property
+    def _samples(self) -> dict[int, Vector]:
+        """The sorted values of each column that has more than two."""
+        limit = np.clip(SAMPLED_CELLS // len(self.examples.schema.columns), *SAMPLED_ROWS)
+        table = gather(self.examples.rows, int(limit)).table
+        samples = {}
+        for column in self.plain[self.plain[:, 1] == Shape.LINEAR, 0].astype(int).tolist():
+            values = np.sort(table[:, column])
+            values = values[: np.searchsorted(values, np.nan)]
+            if np.count_nonzero(np.diff(values)) > 1:
+                samples[column] = values
+        return samples
+
+
+def _quantiles(ordered: Vector, levels: Vector | list[float]) -> Vector:
+    return ordered[np.rint(np.multiply(levels, len(ordered) - 1)).astype(int)]
+
+
+def _recode(plain: Feature, values: Vector, shape: Shape) -> Feature:
+    low, lower, middle, upper, high = _quantiles(values, [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
+    if shape == Shape.ASINH and lower < upper:
+        scale = 2 / (upper - lower)
+        spread = np.arcsinh((values - middle) * scale).std()
+        return Feature(plain.column, shape, middle, scale, height=1 / spread)
+    if low < high:
+        values = values[np.abs(values - middle) <= FAR * (high - low)]
+    center, std = values.mean(), values.std()
+    if shape == Shape.LINEAR:
+        return Feature(plain.column, shape, center, 1 / std)
+    return Feature(plain.column, Shape.SOFT, center, 1 / (CLIP * std), height=CLIP)
+
+
+def _ramps(column: int, values: Vector, count: int, shape: Shape) -> list[Feature]:
+    if not count:
+        return []
+    # One value that fills most rows, such as zero, must not take the ramps from the others.
+    distinct, repeats = np.unique(values, return_counts=True)
+    for _ in range(3):
+        repeats = np.minimum(repeats, np.ceil(repeats.sum() / count).astype(int))
+    edges = np.unique(_quantiles(distinct.repeat(repeats), np.linspace(0, 1, count + 1))).tolist()
+    if len(edges) < 3:
+        return []
+    middle, slope = values[len(values) // 2], 2.0 if shape == Shape.RAMP else 1.2
+    return [
+        Feature(column, shape, center, scale, (middle - center) * scale, RAMP_HEIGHT)
+        for center, scale in (((a + b) / 2, slope / (b - a)) for a, b in pairwise(edges))
+    ]
+
+
+def _cycles(position: int, column: Column, has_hours: bool) -> list[Feature]:
+    periods = [p for p in CYCLES if column.high - column.low >= p and (p > 1 or has_hours)]
+    return [Feature(position, Shape.WAVE, p * phase, 1 / p) for p in periods for phase in (0, 0.25)]
+
+
+def _count_times_of_day(shard: Shard, position: int) -> int:
+    return int(np.count_nonzero(shard.table[shard.index, position] % 1 > 0))

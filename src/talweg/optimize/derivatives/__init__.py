@@ -1,0 +1,1 @@
+"""Finite differences, and the curvature of an objective."""

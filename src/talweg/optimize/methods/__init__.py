@@ -1,0 +1,1 @@
+"""The methods that step on a whole objective."""

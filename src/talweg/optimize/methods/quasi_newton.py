@@ -1,0 +1,108 @@
+"""BFGS and L-BFGS (Nocedal and Wright 2006, chapters 6 and 7).
+
+Both skip a step along which the function did not curve upward.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from talweg.optimize import kernels
+from talweg.optimize.method import Point, Stepper, check_count, check_memory
+from talweg.optimize.methods.steepest_descent import LineMethod, LineStepper
+from talweg.optimize.objective import Matrix, Objective, Vector
+
+BOLDNESS = 2  # the first step meets the largest curvatures, so H would start too small
+NO_FACTOR = np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class BFGS(LineMethod):
+    """BFGS: search along d = −Hg, where H learns the inverse Hessian from each step.
+
+    `line_search` is "wolfe", "brent" or "golden". H takes W² numbers for W variables.
+    """
+
+    name = "bfgs"
+    max_iter = 2000
+    window = 3
+
+    def stepper(self, objective: Objective, max_iter: int, rng: Any) -> Stepper:
+        return _Dense(objective, self.line_search)
+
+
+@dataclass(frozen=True)
+class LBFGS(BFGS):
+    """Limited-memory BFGS: H is implied by the last `memory` steps, and never formed.
+
+    `line_search` is "wolfe", "brent" or "golden".
+    """
+
+    memory: int = 20
+
+    name = "lbfgs"
+    max_iter = 5000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("memory", self.memory, 1)
+
+    def stepper(self, objective: Objective, max_iter: int, rng: Any) -> Stepper:
+        return LimitedStepper(objective, self.line_search, self.memory)
+
+
+class _Learning(LineStepper):
+    base: Vector | None = None
+
+    @abstractmethod
+    def forget(self, size: int) -> None: ...
+
+    @abstractmethod
+    def learn(self, point: Point, direction: Vector) -> float:
+        """Fill in `direction`, and return the step to try first."""
+
+    def reset(self) -> bool:
+        self.base = None
+        return super().reset()
+
+    def turn(self, last: Point, point: Point) -> tuple[Vector, float]:
+        if self.base is None:
+            self.base = kernels.new_base(last)
+            self.forget(point.x.size)
+        direction = np.empty(point.x.size)
+        return direction, self.learn(point, direction)
+
+
+class _Dense(_Learning):
+    def start(self, x: Vector) -> Point:
+        check_memory(BFGS.name, x.size, matrices=1)
+        return super().start(x)
+
+    def forget(self, size: int) -> None:
+        self.inverse = np.diag(np.full(size, BOLDNESS * self.length))
+        self.scratch = np.empty(3 * size)
+
+    def learn(self, point: Point, direction: Vector) -> float:
+        kernels.dense_direction[None](*point, self.base, self.inverse, self.scratch, direction)
+        return 1.0
+
+
+class LimitedStepper(_Learning):
+    """`factor` is the Cholesky factor of a first guess at the Hessian, if there is one."""
+
+    def __init__(
+        self, objective: Objective, line_search: str, memory: int, factor: Matrix = NO_FACTOR
+    ) -> None:
+        super().__init__(objective, line_search)
+        self.memory, self.factor = memory, factor
+
+    def forget(self, size: int) -> None:
+        self.pairs, self.count = kernels.empty_pairs(self.memory, size), 0
+
+    def learn(self, point: Point, direction: Vector) -> float:
+        self.count = kernels.limited_direction[None](
+            *point, self.base, self.pairs, self.count, self.factor, direction
+        )
+        return 1.0 if self.count or self.factor.size else self.length

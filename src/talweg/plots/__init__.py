@@ -1,0 +1,1 @@
+"""Figures of runs, of functions and of models."""
