@@ -7,7 +7,7 @@ from pytest import approx
 
 import talweg
 from talweg.optimize.driver import Run
-from talweg.optimize.functions import Residuals
+from talweg.optimize.functions import Residuals, Scalar
 from talweg.optimize.methods.registry import METHODS, resolve
 from talweg.optimize.stopping import Reason, Stopping
 
@@ -43,6 +43,22 @@ def test_a_run_goes_on_with_another_objective(method):
     assert run.best.x == approx(np.full(4, 5)) and run.best_iteration > done
     assert len(run.history.value) == run.n_iter + 1
     assert run.history.n_values == sorted(run.history.n_values)
+
+
+@pytest.mark.parametrize("stretch", [None, 1, 3])
+def test_a_revised_objective_is_followed_until_it_settles(stretch):
+    goal = np.zeros(4)
+
+    def halve_the_way_to_eight(x):
+        goal[:] += (change := (8 - goal[0]) / 2)
+        return change
+
+    objective = Scalar(lambda x: (x - goal) @ (x - goal), WOOD.start, lambda x: 2 * (x - goal), ())
+    run = Run(objective, resolve("lbfgs"), WOOD.start, Stopping(), revise=halve_the_way_to_eight)
+    while run.stop is None:
+        run.advance(stretch)
+    assert run.stop.success and goal[0] == 8 - 1 / 32
+    assert run.point.x == approx(np.full(4, 8 - 1 / 16))
 
 
 def test_validation_picks_the_best_point_and_ends_the_run():

@@ -20,7 +20,6 @@ from talweg.optimize.objective import Vector
 from talweg.optimize.stopping import Reason
 from talweg.training.options import Options
 
-EVIDENCE_INTERVAL = 5  # iterations between estimates
 EVIDENCE_ITERATIONS = 300
 SMALL_STEP = 1e6  # multiply-adds: below this the interpreter's share is most of a step
 
@@ -53,7 +52,16 @@ class Trainee:
             stopping = replace(stopping, patience=2**62)
         if by_evidence and stopping.max_iter is None:
             stopping = replace(stopping, max_iter=EVIDENCE_ITERATIONS)
-        self.run = Run(objective, design.method, start, stopping, validate=self.validate, rng=rng)
+        revise = self.evidence.update if self.evidence else None
+        self.run = Run(
+            objective,
+            design.method,
+            start,
+            stopping,
+            validate=self.validate,
+            revise=revise,
+            rng=rng,
+        )
 
     def objective(self, rows: Rows, alpha: Any = 0.0) -> NetworkObjective:
         design, options = self.design, self.options
@@ -64,17 +72,7 @@ class Trainee:
         )
 
     def train(self) -> "Trainee":
-        run = self.run
-        if self.evidence is None:
-            run.advance()
-            return self
-        # Decays may go on changing while the weights do not, so estimates are limited too.
-        for left in range(2 * run.max_iter // EVIDENCE_INTERVAL, -1, -1):
-            run.advance(min(EVIDENCE_INTERVAL, run.max_iter - run.n_iter))
-            settled = self.evidence.update(run.point.x) < 0.05 and run.stop is not None
-            if settled or not left or run.n_iter >= run.max_iter or (run.stop and not run.n_iter):
-                break
-            run.replace_objective(run.objective)
+        self.run.advance()
         return self
 
     @property

@@ -14,6 +14,8 @@ from talweg.optimize.stopping import Halt, Reason, Stop, Stopping, norm
 
 BLOWUP = 1e6  # times the value's scale at the start: more than momentum ever overshoots
 RETRIES = 30  # failures in a row, for steppers that lower their rate at each
+REVISION_INTERVAL = 5  # iterations between two revisions of the objective
+SETTLED = 0.05  # a revision that changes the objective by less lets a finished run end
 
 
 class Run:
@@ -21,6 +23,8 @@ class Run:
 
     `best` is the point with the lowest value, or the lowest `validate(x)` if that is given.
     `callback(run)` follows each iteration, and may raise StopIteration to end the run.
+    `revise(x)` changes the objective in place, as the evidence rule does, and returns the relative
+    size of the change. It is called every few iterations and at each stop, until it has settled.
     """
 
     stop: Stop | None
@@ -36,6 +40,7 @@ class Run:
         *,
         validate: Callable[[Vector], float] | None = None,
         callback: Callable[["Run"], object] | None = None,
+        revise: Callable[[Vector], float] | None = None,
         keep_path: bool = False,
         rng: np.random.Generator | None = None,
     ) -> None:
@@ -49,6 +54,8 @@ class Run:
         self.stepper = method.stepper(objective, self.max_iter, rng)
         self.history = History()
         self.n_iter = 0
+        self.revise = revise
+        self._renew_budget()
         self._begin_at(np.array(x0, dtype=np.float64))
 
     def replace_objective(self, objective: Objective) -> None:
@@ -58,6 +65,7 @@ class Run:
             objective.n_values += self.objective.n_values
             objective.n_gradients += self.objective.n_gradients
         self.objective = self.stepper.objective = objective
+        self._renew_budget()
         self._begin_at(self.point.x)
 
     def advance(self, n: int | None = None) -> None:
@@ -65,20 +73,44 @@ class Run:
         if self.stop is not None:
             return
         self._clock = perf_counter() - (self.history.seconds or [0.0])[-1]
+        until = self._last_iter if n is None else self.n_iter + n
         # Trial steps overflow as a matter of course, and are then rejected.
         with np.errstate(all="ignore"):
-            try:
-                if not self._started:
-                    self._start()
-                self._iterate(self._last_iter if n is None else self.n_iter + n)
-            except Halt as halt:
-                self.stop = self._review(halt.stop)
+            while True:
+                try:
+                    if not self._started:
+                        self._start()
+                    self._iterate(min(until, self._pause_at))
+                except Halt as halt:
+                    self.stop = self._review(halt.stop)
+                if self.revise is not None and (self.stop or self.n_iter == self._pause_at):
+                    self._revise(self.revise)
+                if self.stop is not None or self.n_iter >= until:
+                    return
+
+    def _renew_budget(self) -> None:
+        self._last_iter = self.n_iter + self.max_iter
+        # The objective may go on changing while x does not, so revisions are limited too.
+        self._revisions_left = 2 * self.max_iter // REVISION_INTERVAL + 1
+
+    def _revise(self, revise: Callable[[Vector], float]) -> None:
+        """Revise the objective, and go on from the same point unless the run is over."""
+        change, stop = revise(self.point.x), self.stop
+        self._revisions_left -= 1
+        if stop is not None and (
+            change < SETTLED or not self.n_iter or stop.reason is Reason.CALLBACK
+        ):
+            return
+        if self._revisions_left and self.n_iter < self._last_iter:
+            self._begin_at(self.point.x)
+        elif stop is None:
+            self.stop = Stop(Reason.MAX_ITER, False, "Reached the limit of revisions.")
 
     def _begin_at(self, x: Vector) -> None:
         self.point = self.best = self._first = self._lowest = Point(x, nan, None)
         self.best_iteration, self.best_score = self.n_iter, inf
         self.stop = None
-        self._last_iter = self.n_iter + self.max_iter
+        self._pause_at = self.n_iter + REVISION_INTERVAL if self.revise else self._last_iter
         self._started = False
         self._calm = 0  # iterations in a row that count toward convergence
 
