@@ -1,40 +1,60 @@
-"""Compiling with Numba, once for each machine.
-
-Numba's own cache misses changes to a callee in another file, and two processes that compile
-different signatures of one function can corrupt it. So every variant of a kernel has one
-signature and its own folder, under a hash of all compiled sources.
-"""
+"""Compiling with Numba, once for each machine."""
 
 import functools
-import hashlib
 import inspect
 import logging
-import tempfile
-import threading
-from collections.abc import Callable
-from pathlib import Path
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
-import platformdirs
 from numba.core import event, types
+from numba.core.compiler_lock import global_compiler_lock
+
+from talweg.compiled.cache import KernelCache, fingerprint
 
 logger = logging.getLogger("talweg")
 
 # No flag that assumes finite values or reorders sums: NaN must reach the driver.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
-_lock = threading.Lock()
+
+if hasattr(os, "register_at_fork"):
+    # A child forked in the middle of a compilation would wait for a thread that it does not have.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+@contextmanager
+def _compiler() -> Iterator[None]:
+    """Hold the compiler, switched on even under NUMBA_DISABLE_JIT: Python cannot run vectors."""
+    with global_compiler_lock:
+        numba.config.reload_config()  # Numba would otherwise do this midway, and undo the switch.
+        users_setting, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = users_setting
+
+
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    fingerprint(function.__module__)  # It is taken on import, since the file may change later.
+    with _compiler():
+        return numba.njit(function, **options)
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call. It cannot allocate, so it counts no references."""
-    return numba.njit(function, **HELPER_OPTIONS)
+    return _dispatcher(function, **HELPER_OPTIONS)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Like `helper`, for the few lines in an inner loop that must not cost a call."""
-    return numba.njit(function, forceinline=True, **HELPER_OPTIONS)
+    return _dispatcher(function, forceinline=True, **HELPER_OPTIONS)
 
 
 class Kernel:
@@ -45,6 +65,7 @@ class Kernel:
     """
 
     def __init__(self, function: Callable[..., Any], writes: tuple[str, ...]) -> None:
+        fingerprint(function.__module__)
         self._function = function
         self._writes = writes
         self._variants: dict[Any, Callable[..., Any]] = {}
@@ -53,7 +74,7 @@ class Kernel:
         return self._variants.get(variant) or functools.partial(self._first_call, variant)
 
     def _first_call(self, variant: Any, *args: Any) -> Any:
-        with _lock:
+        with _compiler():
             if variant not in self._variants:
                 self._variants[variant] = self._compile(args)
         return self._variants[variant](*args)
@@ -66,15 +87,8 @@ class Kernel:
             else kind
             for name, kind in zip(names, map(numba.typeof, args), strict=True)
         )
-        dispatcher = numba.njit(self._function, nogil=True, **_OPTIONS)
-        if root := _cache_folder():
-            # Numba reads this setting when caching is enabled, and has no argument for it.
-            users_folder = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(root / _digest(str(signature).encode()))
-            try:
-                dispatcher.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = users_folder
+        dispatcher = _dispatcher(self._function, nogil=True, **_OPTIONS)
+        dispatcher._cache = KernelCache(self._function)
         with event.install_listener("numba:compile", _announcement):
             dispatcher.compile(signature)
         dispatcher.disable_compile()
@@ -101,24 +115,3 @@ class _Announcement(event.Listener):
 
 
 _announcement = _Announcement()
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
-
-
-@functools.cache
-def _cache_folder() -> Path | None:
-    """The folder for these sources' machine code, or None where there is nowhere to write."""
-    package = Path(__file__).parent.parent
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    name = _digest(b"".join(text for text in sources if b"jit import" in text or b"numba" in text))
-    home = numba.config.CACHE_DIR or platformdirs.user_cache_dir()
-    for folder in (Path(home) / "talweg" / name, package / "__pycache__" / name):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return folder
-    return None
