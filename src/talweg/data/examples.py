@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from talweg.data.columns import Column, refuse_infinity, to_matrix
-from talweg.data.folds import Folds, held_out, local_folds, trained_on
+from talweg.data.folds import Folds, cluster_folds, held_out, local_folds, trained_on
 from talweg.data.moments import Moments
 from talweg.data.schema import Schema
 from talweg.data.survey import Part, Survey, code_labels, read_part
@@ -43,10 +43,10 @@ class Examples:
 
     @cached_property
     def folds(self) -> Folds:
+        classify = self.schema.classes is not None
         if isinstance(self.rows, LocalRows):
-            classify = self.schema.classes is not None
             return local_folds(self.rows.part, self.seed, self.groups, self.time, classify)
-        return Folds(self.rows.add_up(_count_all), self.seed)
+        return cluster_folds(self.rows, self.seed, classify)
 
     def split(self, fold: int, share: float) -> Split:
         if self.validation is not None:
@@ -152,10 +152,6 @@ def _sample(shard: Shard, share: float) -> list[tuple[Any, ...]]:
     index = index if share == 1 else index[(index + shard.first_row) * np.sqrt(2) % 1 < share]
     weights = shard.row_weights[index] if len(shard.row_weights) else shard.row_weights
     return [(shard.table[index], shard.targets[index], weights)]
-
-
-def _count_all(shard: Shard) -> int:
-    return len(shard.table)
 
 
 def _measure(shard: Shard, columns: list[Column]) -> tuple[int, Moments, Moments]:

@@ -1,8 +1,8 @@
 """Which rows are held out.
 
-Rows that must stay together share a key, which is otherwise the global row number. Keys are
-dealt around a circle in steps of its golden section, so that any arc is an even sample of the
-table, and a worker can tell its rows' places without seeing any others.
+Rows that must stay together form a block: a group, copies of one row, or else a single row. Each
+block has a place around a circle, dealt so that any arc is an even sample of the targets. A fold
+holds out one arc.
 """
 
 import math
@@ -10,40 +10,56 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from talweg.compiled.jit import kernel
 from talweg.data.cells import Table
-from talweg.network.rows import Shard
-from talweg.optimize.objective import Indices
+from talweg.data.copies import Ruler, find_copies, number_distinct, row_hashes
+from talweg.network.rows import Rows, Shard
+from talweg.optimize.objective import Indices, Matrix, Vector
 
-FEWEST_DISTINCT = 50  # with fewer distinct rows, repeats are the nature of the table
+GOLDEN = (math.sqrt(5) - 1) / 2  # steps of this share of a circle fill it most evenly
+DEALT_ROWS, DEALT_CELLS = 100_000, 10_000_000  # a cluster's table up to this size is dealt here
+HASHED_PLACES = 1 << 16
+HASHED_CELL = 0.02  # the width to which rows are rounded, in units of the columns' spread
 
 
 @dataclass(frozen=True)
 class Folds:
-    n_keys: int
+    n_keys: int  # the number of places
     seed: int
-    keys: Indices | None = None  # for each row; -1 is never held out
-    last_keys: Indices | None = None  # only in time order: the latest key in each row's group
-
-    @property
-    def in_time_order(self) -> bool:
-        return self.last_keys is not None
+    keys: Indices | None = None  # each row's place; -1 is never held out
+    last_keys: Indices | None = None  # only in time order: the latest place in each row's group
+    starts: Indices | None = None  # the number of rows before each place, and of all rows
+    rows_together: int | None = 0  # the rows that share a block with a copy; None if not counted
 
     def arc(self, fold: int, share: float) -> tuple[int, int]:
         """The places that a fold holds out. Fold 0 is the end: in time order, the latest rows."""
-        length = min(max(share * self.n_keys, 1), self.n_keys - 1)
-        return max(self.n_keys - round((fold + 1) * length), 0), self.n_keys - round(fold * length)
+        starts = np.arange(self.n_keys + 1) if self.starts is None else self.starts
+        n_folds = min(int(1 / share + 1e-9), self.n_keys)
+        start = end = self.n_keys
+        for count in range(1, fold + 2):
+            wanted = (1 - count * share) * starts[-1]
+            nearest = int(np.searchsorted(starts, math.ceil(wanted)))
+            nearest -= bool(nearest and wanted - starts[nearest - 1] < starts[nearest] - wanted)
+            # However unequal the blocks are, each fold gets one, and the first leaves one.
+            start, end = max(min(nearest, start - 1), n_folds - count, int(count == 1), 0), start
+        return start, end
 
     def places(self, shard: Shard) -> Indices:
-        keys = shard.index + shard.first_row if self.keys is None else self.keys[shard.index]
-        if self.in_time_order:
-            return keys
-        step = round(self.n_keys * (math.sqrt(5) - 1) / 2)
-        while math.gcd(step, self.n_keys) > 1:
-            step += 1
-        turn = self.seed * 2654435761 % 2**32 * self.n_keys >> 32
-        return np.where(keys < 0, -1, (keys * step + turn) % self.n_keys)
+        rows = shard.index + shard.first_row
+        return _by_row_number(rows, self.n_keys) if self.keys is None else self.keys[rows]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HashedFolds(Folds):
+    """A row's place follows from its rounded values, so a worker need not see any other rows."""
+
+    ruler: Ruler
+    is_crowded: NDArray[np.bool_]  # places whose rows repeat by nature, and are dealt one by one
+
+    def places(self, shard: Shard) -> Indices:
+        places = _hashed_places(shard, self.ruler, self.seed)
+        return np.where(self.is_crowded[places], super().places(shard), places)
 
 
 def held_out(shard: Shard, folds: Folds, arc: tuple[int, int]) -> Shard:
@@ -59,43 +75,114 @@ def trained_on(shard: Shard, folds: Folds, arc: tuple[int, int]) -> Shard:
 
 
 def local_folds(shard: Shard, seed: int, groups: Any, time: Any, classify: bool) -> Folds:
-    """Folds that keep groups, or else duplicate rows, together, and respect the order in time."""
-    n_rows, index = len(shard.table), shard.index
-    keys = np.full(n_rows, -1)
-    if time is not None:
-        keys[index] = np.unique(_read(time, "time", n_rows)[index], return_inverse=True)[1]
-        n_keys, last_keys = int(keys.max()) + 1, keys
-        if groups is not None:
-            group = np.unique(_read(groups, "groups", n_rows)[index], return_inverse=True)[1]
-            first, last = np.full(len(index), n_keys), np.zeros(len(index), np.int64)
-            np.minimum.at(first, group, keys[index])
-            np.maximum.at(last, group, keys[index])
-            last_keys = keys.copy()
-            keys[index], last_keys[index] = first[group], last[group]
-        return Folds(n_keys, seed, keys, last_keys)
+    """Folds that keep groups, or else copies of rows, together, and respect the order in time."""
+    n_rows, index, together = len(shard.table), shard.index, 0
     if groups is not None:
-        keys[index] = _number_in_order(_read(groups, "groups", n_rows)[index])
-        return Folds(int(keys.max()) + 1, seed, keys)
-    if classify:  # holding out a class's only row would leave it unlearned
-        labels = shard.targets[index, 0].astype(np.intp)
-        common = np.bincount(labels)[labels] > 1
-        index = index[common] if common.sum() > 1 else index
-    hashes = np.zeros(len(index), np.uint64)
-    for matrix in (shard.table, shard.targets):
-        _hash_rows[None](matrix.view(np.uint64), index, hashes)
-    keys[index] = _number_in_order(hashes)
-    if keys.max() < min(FEWEST_DISTINCT, len(index) / 2):
-        keys[index] = np.arange(len(index))
-    return Folds(int(keys.max()) + 1, seed, keys)
+        groups = number_distinct(_read(groups, "groups", n_rows)[index])[0]
+    if time is not None:
+        return _in_time_order(shard, seed, _read(time, "time", n_rows)[index], groups)
+    blocks, targets = groups, shard.chosen(shard.targets)
+    if groups is None:
+        blocks, is_kept = find_copies(shard, classify)
+        sizes = np.bincount(blocks)
+        together = int(sizes[sizes > 1].sum())
+        if classify and targets.shape[1] == 1:
+            is_kept |= _is_whole_class(targets[:, 0].astype(np.intp), sizes[blocks])
+        if is_kept.any() and len(np.unique(blocks[~is_kept])) > 1:
+            index, targets = index[~is_kept], targets[~is_kept]
+            blocks = number_distinct(blocks[~is_kept])[0]
+    sizes, rng = np.bincount(blocks), np.random.default_rng(seed)
+    order = np.argsort((_deal_classes if classify else _deal_numbers)(targets, blocks, rng))
+    keys, places = np.full(n_rows, -1), np.empty(len(order), np.intp)
+    places[order] = np.arange(len(order))
+    keys[index] = places[blocks]
+    starts = np.append(0, np.cumsum(sizes[order]))
+    return Folds(len(order), seed, keys, starts=starts, rows_together=together)
 
 
-def _number_in_order(values: Any) -> Indices:
-    """Number the distinct values in the order of their first rows."""
-    ordered = np.sort(values)
-    if (ordered[1:] != ordered[:-1]).all():
-        return np.arange(len(values))
-    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+def cluster_folds(rows: Rows, seed: int, classify: bool) -> Folds:
+    """The folds that one machine would make, or for a large table, folds by a hash of each row."""
+    n_rows, n_cells = rows.add_up(_count)
+    step = math.ceil(max(n_rows / DEALT_ROWS, n_cells / DEALT_CELLS))
+    pieces = zip(*rows.add_up(_every, 1 if step == 1 else 10 * step), strict=True)
+    table, targets, counts = map(np.concatenate, pieces)
+    shard = Shard(table, targets, np.empty(0), np.flatnonzero(counts | ~counts.any()))
+    if step == 1:
+        return local_folds(shard, seed, None, None, classify)
+    ruler = Ruler.of(shard, classify)
+    tally = rows.add_up(_tally_places, ruler, seed)
+    is_crowded = tally > 2 * tally.mean() + 30
+    return HashedFolds(HASHED_PLACES, seed, rows_together=None, ruler=ruler, is_crowded=is_crowded)
+
+
+def _is_whole_class(labels: Indices, block_sizes: Indices) -> NDArray[np.bool_]:
+    """Holding out the only block of a class would leave that class unlearned."""
+    return np.bincount(labels)[labels] == block_sizes
+
+
+def _deal_classes(targets: Matrix, blocks: Indices, rng: np.random.Generator) -> Vector:
+    """Each block's position on the circle. Those of one class are equally spaced around it."""
+    classes = np.empty(blocks.max() + 1, np.uint64)
+    classes[blocks] = row_hashes(targets, np.arange(len(targets)))
+    shuffled = rng.permutation(len(classes))
+    order = shuffled[np.argsort(classes[shuffled], kind="stable")]
+    ordered = classes[order]
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    counts = np.diff(firsts, append=len(order))
+    positions, turns = np.empty(len(order)), rng.random(len(counts)) - firsts
+    positions[order] = (np.arange(len(order)) + turns.repeat(counts)) / counts.repeat(counts)
+    return positions
+
+
+def _deal_numbers(targets: Matrix, blocks: Indices, rng: np.random.Generator) -> Vector:
+    """Each block's position on the circle: a golden step on from that of the next lower target."""
+    if targets.shape[1] > 1:
+        low, high = np.fmin.reduce(targets), np.fmax.reduce(targets)
+        targets = (targets - low) / np.where(low < high, high - low, 1)
+    means = np.bincount(blocks, np.nansum(targets, axis=1)) / np.bincount(blocks)
+    shuffled = rng.permutation(len(means))
+    # Neighbours trade turns at random, or every seed would give the same circle, only turned.
+    turns = rng.permuted(np.arange(len(means) + -len(means) % 4).reshape(-1, 4), axis=1).ravel()
+    positions = np.empty(len(means))
+    positions[shuffled[np.argsort(means[shuffled])]] = turns[turns < len(means)] * GOLDEN
+    return (positions + rng.random()) % 1
+
+
+def _in_time_order(shard: Shard, seed: int, times: Any, groups: Indices | None) -> Folds:
+    first = last = np.unique(times, return_inverse=True)[1]
+    n_keys = int(first.max()) + 1
+    if groups is not None:
+        earliest, latest = np.full(len(groups), n_keys), np.zeros(len(groups), np.int64)
+        np.minimum.at(earliest, groups, first)
+        np.maximum.at(latest, groups, last)
+        first, last = earliest[groups], latest[groups]
+    keys, last_keys = np.full((2, len(shard.table)), -1)
+    keys[shard.index], last_keys[shard.index] = first, last
+    return Folds(n_keys, seed, keys, last_keys)
+
+
+def _by_row_number(rows: Indices, n_keys: int) -> Indices:
+    return (rows * GOLDEN % 1 * n_keys).astype(np.intp)
+
+
+def _hashed_places(shard: Shard, ruler: Ruler, seed: int) -> Indices:
+    cells = np.floor(ruler.sketch(shard, shard.index, seed) / HASHED_CELL + GOLDEN).T.copy()
+    return (row_hashes(cells, np.arange(len(cells))) >> 32).astype(np.intp) % HASHED_PLACES
+
+
+def _tally_places(shard: Shard, ruler: Ruler, seed: int) -> Indices:
+    return np.bincount(_hashed_places(shard, ruler, seed), minlength=HASHED_PLACES)
+
+
+def _count(shard: Shard) -> tuple[int, int]:
+    return len(shard.table), shard.table.size + shard.targets.size
+
+
+def _every(shard: Shard, step: int) -> list[tuple[Any, ...]]:
+    """Every so many rows of the whole table, and whether each of them counts."""
+    counts, rows = np.zeros(len(shard.table), bool), slice(-shard.first_row % step, None, step)
+    counts[shard.index] = True
+    return [(shard.table[rows], shard.targets[rows], counts[rows])]
 
 
 def _read(values: Any, name: str, n_rows: int) -> Any:
@@ -110,14 +197,3 @@ def _read(values: Any, name: str, n_rows: int) -> Any:
     if name == "time" and cells.kind == "text":
         raise ValueError(f"time must hold numbers or dates, not text such as {cells.levels[0]!r}.")
     return cells.values
-
-
-@kernel(writes=("hashes",))
-def _hash_rows(bits: Any, index: Any, hashes: Any) -> None:
-    for i in range(len(index)):
-        state = hashes[i]
-        for j in range(bits.shape[1]):
-            state ^= bits[index[i], j]
-            for _ in range(2):
-                state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        hashes[i] = state
