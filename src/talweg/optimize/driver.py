@@ -203,7 +203,7 @@ class Run:
         self._calm = self._calm + 1 if why else 0
         if self._calm < self.method.window:
             return
-        if rules.is_steep(point, self.tol):  # steps also dwindle at a kink
+        if rules.is_steep(self.objective, point, self.tol):  # steps also dwindle at a kink
             verdict = rules.judge_dead_end(self.objective, point, self.tol)
             if not verdict.stop.success:
                 raise verdict

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from talweg.optimize.bounds import Box
 from talweg.optimize.derivatives.differences import SINGLE, Differences, typical_sizes
 from talweg.optimize.objective import Matrix, Objective, Vector
 
@@ -18,15 +19,27 @@ class UserFunction(Objective):
 
     shape: tuple[int, ...] | None = ()  # of the output, once it is known
 
-    def __init__(self, fun: Callable[..., Any], x0: Vector, jac: Derivative, args: Any) -> None:
+    def __init__(
+        self,
+        fun: Callable[..., Any],
+        x0: Vector,
+        jac: Derivative,
+        args: Any,
+        box: Box | None = None,
+    ) -> None:
         if not callable(fun):
             raise TypeError(f"The function must be callable, not {type(fun).__name__}.")
         if not (jac is None or isinstance(jac, bool) or callable(jac)):
             raise TypeError(f"jac must be a function, True or None, not {jac!r}.")
-        self.fun, self.jac = fun, jac
+        self.fun, self.jac, self.box = fun, jac, box
         self.args = args if isinstance(args, tuple) else (args,)
-        self.differences = None if jac else Differences(x0)
-        self.typical = self.differences.typical if self.differences else typical_sizes(x0)
+        self.differences = None if jac else Differences(x0, box)
+        self.typical = typical_sizes(x0)
+
+    def sizes(self, x: Vector) -> Vector:
+        if self.differences is not None:
+            return self.differences.sizes(x)
+        return np.maximum(np.abs(x), self.typical)
 
     @abstractmethod
     def read(self, output: Any) -> Any:
@@ -52,9 +65,9 @@ class UserFunction(Objective):
     def derivative(self, x: Vector, output: Any) -> Any:
         """The gradient or the Jacobian at `x`, which must be where `output` was last called."""
         if self.differences is not None:
-            rows = self.differences.derivative(self.output, x, output)
+            estimate = self.differences.derivative(self.output, x, output)
             self.epsilon = self.differences.epsilon
-            return rows.T
+            return estimate
         if callable(self.jac):
             self.n_gradients += 1
             self.latest_derivative = self.jac(x.copy(), *self.args)

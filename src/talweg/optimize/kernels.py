@@ -117,6 +117,14 @@ def new_base(point: Point) -> Vector:
 
 
 @helper
+def _curve(s: Pointer, n: int) -> float:
+    """sᵀy for the y that follows s, or 0 unless that is positive beyond rounding."""
+    y = s + n
+    curve = _dot(s, y, n)
+    return curve if curve > CURVED * sqrt(_dot(s, s, n)) * sqrt(_dot(y, y, n)) else 0.0
+
+
+@helper
 def _new_pair(s: Pointer, base: Pointer, x: Pointer, value: float, g: Pointer, n: int) -> float:
     """Fill in the step s and, after it, the change y of the gradient. Return sᵀy, or 0 if no use.
 
@@ -126,9 +134,7 @@ def _new_pair(s: Pointer, base: Pointer, x: Pointer, value: float, g: Pointer, n
     y = s + n
     for i in range(n):
         s[i], y[i] = x[i] - base[i], g[i] - base[n + i]
-    curve, slope = _dot(s, y, n), _dot(s, g, n)
-    if not curve > CURVED * sqrt(_dot(s, s, n)) * sqrt(_dot(y, y, n)):
-        curve = 0.0
+    curve, slope = _curve(s, n), _dot(s, g, n)
     further = -slope / curve
     misfit = abs(value - base[2 * n] - slope + curve / 2)
     if not misfit * (1 + abs(further)) ** 2 < PARABOLIC * curve:
@@ -137,6 +143,29 @@ def _new_pair(s: Pointer, base: Pointer, x: Pointer, value: float, g: Pointer, n
         base[i], base[n + i] = x[i] + further * s[i], g[i] + further * y[i]
     base[2 * n] = value + further * slope / 2
     return curve
+
+
+@helper
+def _two_loops(
+    ring: Pointer, slots: int, count: int, factor: Pointer, width: int, d: Pointer, n: int
+) -> None:
+    """Multiply d by the inverse Hessian that the pairs imply. A `width` of 0 means no factor."""
+    stride = 2 * n + 2
+    oldest = max(count - slots + 1, 0)
+    for k in range(count - 1, oldest - 1, -1):
+        s = ring + k % slots * stride
+        s[2 * n + 1] = _dot(s, d, n) / s[2 * n]
+        _add(d, -s[2 * n + 1], s + n, n)
+    if width:
+        _solve(factor, n, width, d)
+    elif count:
+        s = ring + (count - 1) % slots * stride
+        scale = s[2 * n] / _dot(s + n, s + n, n)
+        for i in range(n):
+            d[i] *= scale
+    for k in range(oldest, count):
+        s = ring + k % slots * stride
+        _add(d, s[2 * n + 1] - _dot(s + n, d, n) / s[2 * n], s, n)
 
 
 @kernel(writes=("base", "pairs", "direction"))
@@ -155,22 +184,28 @@ def limited_direction(
     count += s[2 * n] > 0
     for i in range(n):
         d[i] = -g[i]
-    oldest = max(count - slots + 1, 0)
-    for k in range(count - 1, oldest - 1, -1):
-        s = ring + k % slots * stride
-        s[2 * n + 1] = _dot(s, d, n) / s[2 * n]
-        _add(d, -s[2 * n + 1], s + n, n)
-    if len(factor):
-        _solve(pointer(factor), n, factor.shape[1], d)
-    elif count:
-        s = ring + (count - 1) % slots * stride
-        scale = s[2 * n] / _dot(s + n, s + n, n)
-        for i in range(n):
-            d[i] *= scale
-    for k in range(oldest, count):
-        s = ring + k % slots * stride
-        _add(d, s[2 * n + 1] - _dot(s + n, d, n) / s[2 * n], s, n)
+    _two_loops(ring, slots, count, pointer(factor), factor.shape[1], d, n)
     return count
+
+
+@kernel(writes=("parts", "direction"))
+def free_direction(g: Any, free: Any, pairs: Any, count: int, parts: Any, direction: Any) -> int:
+    """The L-BFGS direction of the `free` variables, from their part of each pair.
+
+    Returns the number of pairs along which that part curves upward. The others are left out.
+    """
+    n, slots, used, d = len(g), len(pairs), 0, pointer(direction)
+    for k in range(max(count - slots + 1, 0), count):
+        whole, s = pointer(pairs) + k % slots * (2 * n + 2), pointer(parts) + used * (2 * n + 2)
+        for i in range(n):
+            s[i], s[n + i] = whole[i] * free[i], whole[n + i] * free[i]
+        s[2 * n] = _curve(s, n)
+        if s[2 * n] > 0:
+            used += 1
+    for i in range(n):
+        d[i] = -g[i] * free[i]
+    _two_loops(pointer(parts), slots, used, d, 0, d, n)
+    return used
 
 
 def empty_pairs(memory: int, size: int) -> Matrix:

@@ -31,6 +31,9 @@ class Stepper(ABC):
         return self.evaluate(x)
 
     def evaluate(self, x: Vector) -> Point:
+        """The point at `x`, or at the nearest place within the objective's bounds."""
+        if (box := self.objective.box) is not None:
+            x = box.project(x)
         value, gradient = self.objective.value_and_gradient(x)
         return Point(x, value, gradient)
 
@@ -50,6 +53,7 @@ class Method(ABC):
     name: ClassVar[str]
     needs: ClassVar[tuple[type, ...]] = ()  # protocols that the objective must implement
     monotone: ClassVar[bool] = True  # no step raises the value
+    takes_bounds: ClassVar[bool] = False
     stochastic: ClassVar[bool] = False  # values are estimates from mini-batches
     max_iter: ClassVar[int] = 1000
     patience: ClassVar[int] = 50  # iterations without a better validation score
@@ -64,7 +68,9 @@ class Method(ABC):
         return None
 
     def check(self, objective: Objective) -> None:
-        """Raise TypeError if the objective lacks something that the method needs."""
+        """Raise an error if the method cannot work on this objective."""
+        if objective.box is not None and not self.takes_bounds:
+            raise ValueError(f"Method {self.name!r} cannot keep to bounds. Use 'lbfgs'.")
         for need in self.needs:
             if not offers(objective, need):
                 raise TypeError(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
 
+from talweg.optimize.bounds import Box, box_from_pairs, project
 from talweg.optimize.derivatives.differences import Differences
 from talweg.optimize.derivatives.spectrum import Curvature, measure_curvature
 from talweg.optimize.driver import Run
@@ -31,6 +32,7 @@ def minimize(
     target: float | None = None,
     callback: Callable[..., object] | None = None,
     *,
+    bounds: Any = None,
     keep_path: bool = False,
     random_state: int | np.random.Generator | None = 0,
 ) -> OptimizeResult:
@@ -47,6 +49,8 @@ def minimize(
     target : stop with success once the value is below this.
     callback : called with x after each update, or with an `OptimizeResult` if its parameter is
         named `intermediate_result`. It may raise StopIteration.
+    bounds : a (low, high) pair for each variable, with None for no limit, or SciPy's `Bounds`.
+        `fun` is never called outside them, and `x0` is moved inside.
     keep_path : keep every iterate in `history.path`.
     random_state : seeds the order of mini-batches.
 
@@ -61,7 +65,9 @@ def minimize(
     array([3.])
     """
     x = _as_vector(x0, "x0")
-    objective, method = _as_objective(fun, x, jac, args), resolve(method)
+    box = box_from_pairs(bounds, x.size)
+    x = project(box, x)
+    objective, method = _as_objective(fun, x, jac, args, box), resolve(method)
     objective.n_values = objective.n_gradients = 0
     run = Run(
         objective,
@@ -159,11 +165,14 @@ def _as_vector(x: ArrayLike, name: str) -> Vector:
     return vector
 
 
-def _as_objective(fun: Function, x: Vector, jac: Derivative, args: Any) -> Objective:
+def _as_objective(
+    fun: Function, x: Vector, jac: Derivative, args: Any, box: Box | None = None
+) -> Objective:
     if not isinstance(fun, Objective):
-        return Scalar(fun, x, jac, args)
+        return Scalar(fun, x, jac, args, box)
     if callable(jac) or not (isinstance(args, tuple) and not args):
         raise ValueError(f"A {type(fun).__name__} has its own gradient, and takes no jac or args.")
+    fun.box = box
     return fun
 
 

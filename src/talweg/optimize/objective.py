@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from talweg.optimize.bounds import Box
+
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -21,12 +23,16 @@ class Objective(ABC):
     n_gradients: float = 0
     epsilon: float = float(np.finfo(np.float64).eps)  # relative rounding error of a value
     mixed_units = False  # whether the sizes of the coordinates cannot be compared
-    typical: Vector | float = 1.0  # the size of a coordinate when it is near zero
+    box: Box | None = None  # bounds, outside which the function is never called
 
     @property
     def gradient_epsilon(self) -> float:
         """The relative error of a gradient."""
         return self.epsilon
+
+    def sizes(self, x: Vector) -> Vector:
+        """For each coordinate, the length that small steps from `x` are measured against."""
+        return np.maximum(np.abs(x), 1.0)
 
     @abstractmethod
     def value(self, x: Vector) -> float: ...

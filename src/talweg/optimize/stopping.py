@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from talweg.optimize.bounds import project, projected_gradient
 from talweg.optimize.method import Method, Point, check_count
 from talweg.optimize.objective import Objective, Vector
 
@@ -94,10 +95,13 @@ def has_settled(first: Point, last: Point, new: Point, tol: float, epsilon: floa
     return None
 
 
-def is_steep(point: Point, tol: float) -> bool:
+def is_steep(objective: Objective, point: Point, tol: float) -> bool:
     """Whether the gradient is far more than is usual where a smooth value changes by `tol`."""
     x, value, gradient = point
-    return gradient is not None and norm(gradient) * norm(x) > 1e3 * sqrt(tol) * abs(value)
+    if gradient is None:
+        return False
+    slope = norm(projected_gradient(objective.box, x, gradient))
+    return slope * norm(x) > 1e3 * sqrt(tol) * abs(value)
 
 
 def judge_dead_end(objective: Objective, point: Point, tol: float) -> Halt:
@@ -108,13 +112,19 @@ def judge_dead_end(objective: Objective, point: Point, tol: float) -> Halt:
     x, gradient = point.x, point.gradient
     if gradient is None:
         gradient = objective.value_and_gradient(x)[1]
+    box, sizes = objective.box, objective.sizes(x)
+    # A variable that only rounding keeps from its bound counts as being on it.
+    nearly = project(box, x - 100 * objective.epsilon * sizes * np.sign(gradient))
+    gradient = projected_gradient(box, nearly, gradient)
     if not gradient.any():
-        return Halt(Reason.CONVERGED, "Converged: the gradient is zero.")
-    sizes = np.maximum(np.abs(x), objective.typical)
+        within = "" if box is None else " wherever the bounds leave room"
+        return Halt(Reason.CONVERGED, f"Converged: the gradient is zero{within}.")
     slope, reach = norm(sizes * gradient), objective.epsilon ** (1 / 3)
     if 0 < slope < inf:
         downhill = sizes * (sizes * gradient / -slope)
-        rise = objective.value_and_gradient(x + reach * downhill)[1].dot(downhill) + slope
+        reach = reach if box is None else min(reach, box.room(x, downhill))
+        probe = project(box, x + reach * downhill)
+        rise = objective.value_and_gradient(probe)[1].dot(downhill) + slope
         distance = reach * slope / rise if rise > 0 else inf
         gain = slope * distance / 2
         threshold = max(tol, 100 * objective.epsilon) * abs(point.value)

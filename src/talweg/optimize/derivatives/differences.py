@@ -1,15 +1,20 @@
 """Derivatives by finite differences, with steps that fit the function's scale and precision."""
 
 from collections.abc import Callable
-from typing import Any
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from talweg.optimize.bounds import Box, project
 from talweg.optimize.objective import Vector
 
 DOUBLE, SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 MARGIN = 1e4  # how many times its own error a gradient from forward differences must be
 LEGIBLE = 1e4  # how many times rounding a difference must be, or its step is lengthened
+CURVED = 1e-3  # a second difference above this share of the first may hide a narrow feature
+MISFIT = 1e-3  # the most that the function may depart from a parabola within a step
+RUNG = 7.3  # the ratio of two steps that are compared; not whole, so that waves cannot match
 Function = Callable[[Vector], Any]  # gives a number or a vector
 
 
@@ -17,84 +22,188 @@ def typical_sizes(x0: Vector) -> Vector:
     return np.where(x0 == 0, 1.0, np.minimum(np.abs(x0), 1.0))
 
 
+class _Parabolas(NamedTuple):
+    """A parabola along each coordinate, through the centre and two points beside it.
+
+    The last axis of each array runs over the coordinates.
+    """
+
+    offsets: Any  # of the two points
+    changes: Any  # of the function, from the centre to each point
+
+    def at(self, offset: Any) -> Any:
+        return offset * (self.slope + offset * self.bend / 2)
+
+    @property
+    def bend(self) -> Any:
+        (a, b), (to_a, to_b) = self
+        return 2 * (to_a / a - to_b / b) / (a - b)
+
+    @property
+    def slope(self) -> Any:
+        (a, b), (to_a, to_b) = self
+        return (to_a * (b / a) - to_b * (a / b)) / (b - a)
+
+
 class Differences:
     """Forward differences while the gradient is large beside their error, then central ones.
 
-    A coordinate's step is relative to its size, or to its size at `x0` when it has shrunk.
+    A coordinate's step is relative to its size, or to its size at `x0` when it has shrunk. Where
+    the function has a feature that is narrow beside that size, the step is shortened to fit it.
+    No point lies outside `box`, and a variable that the box fixes gets a derivative of zero.
     """
 
-    def __init__(self, x0: Vector) -> None:
+    def __init__(self, x0: Vector, box: Box | None = None) -> None:
+        self.box = box
+        self.moving = np.arange(x0.size) if box is None else np.flatnonzero(box.low < box.high)
         self.typical = typical_sizes(x0)
+        self.largest = np.full(x0.size, inf)  # the size that narrow features allow
+        self.checked = np.zeros(x0.size)  # the second difference when the step was last checked
         self.epsilon = DOUBLE
         self.always_central = False
         self.central = True
         self.bend: Any = None  # second derivatives from the last central differences
 
+    def sizes(self, x: Vector) -> Vector:
+        return np.minimum(np.maximum(np.abs(x), self.typical), self.largest)
+
     def derivative(self, function: Function, x: Vector, centre: Any) -> Any:
-        """One row for each coordinate: a gradient, or the transposed Jacobian of residuals."""
+        """The gradient of a number, or the Jacobian of a vector. `centre` is `function(x)`."""
+        derivative = np.zeros((*np.shape(centre), x.size))
+        if not self.moving.size:
+            return derivative
         if not self.central:
-            steps = self._steps(x, 1 / 2)
-            rows = (_shifted(function, x, steps) - centre).T / steps
-            if self._forward_will_do(rows, x, centre):
-                return rows.T
-        rows = self._central(function, x, centre)
-        self.central = self.always_central or not self._forward_will_do(rows, x, centre)
-        return rows.T
+            offsets = self._offsets(x, self._steps(x, 1 / 2))[0, self.moving]
+            slopes = self._changes(function, x, centre, self.moving, offsets) / offsets
+            self.central = not self._forward_will_do(slopes, x, centre)
+        if self.central:
+            slopes = self._central(function, x, centre)
+            self.central = self.always_central or not self._forward_will_do(slopes, x, centre)
+        derivative[..., self.moving] = slopes
+        return derivative
 
     def _steps(self, x: Vector, power: float) -> Vector:
-        steps = self.epsilon**power * np.maximum(np.abs(x), self.typical)
-        return (x + steps) - x
+        return np.maximum(self.epsilon**power * self.sizes(x), 4 * DOUBLE * np.abs(x))
+
+    def _offsets(self, x: Vector, steps: Vector) -> Any:
+        """Two moves for each coordinate: a step each way, or two steps away from a near bound."""
+        if self.box is None:
+            return (x + np.array([steps, -steps])) - x
+        below, above = x - self.box.low, self.box.high - x
+        inward = np.copysign(np.minimum(steps, np.maximum(below, above) / 2), above - below)
+        fits = np.minimum(below, above) >= steps
+        return self.box.project(x + np.where(fits, [steps, -steps], [2 * inward, inward])) - x
+
+    def _changes(self, function: Function, x: Vector, centre: Any, which: Any, offsets: Any) -> Any:
+        moved, outputs = x.copy(), []
+        for i, offset in zip(which, offsets, strict=True):
+            moved[i] += offset
+            outputs.append(function(project(self.box, moved)))
+            moved[i] = x[i]
+        return (np.array(outputs) - centre).T
+
+    def _parabolas(
+        self, function: Function, x: Vector, centre: Any, which: Any, steps: Vector
+    ) -> _Parabolas:
+        offsets = self._offsets(x, steps)[:, which]
+        changes = [self._changes(function, x, centre, which, side) for side in offsets]
+        return _Parabolas(offsets, np.array(changes))
 
     def _central(self, function: Function, x: Vector, centre: Any) -> Any:
-        steps = self._steps(x, 1 / 3)
-        ahead, behind = _shifted(function, x, steps), _shifted(function, x, -steps)
-        rise, fall = (ahead - centre).T, (centre - behind).T
-        rows = (rise + fall) / (2 * steps)
-        change = np.atleast_2d(np.abs(rise) + np.abs(fall)).max(axis=0)
-        lost = (change <= LEGIBLE * DOUBLE * np.abs(centre).max()) & (self.typical < 1)
-        if lost.any():
-            self.typical[lost] = np.minimum(1e3 * self.typical[lost], 1.0)
+        moving = self.moving
+        found = self._parabolas(function, x, centre, moving, self._steps(x, 1 / 3))
+        if self._lengthen_lost_steps(found, centre):
             return self._central(function, x, centre)
-        first, self.bend = self.bend is None, np.abs(rise - fall) / steps**2
-        if first and _is_single(function, x, centre, ahead, rows, steps):
+        slopes, first, self.bend = found.slope, self.bend is None, np.abs(found.bend)
+        if first and self._is_single(function, x, centre, found):
             self.epsilon = SINGLE
             return self._central(function, x, centre)
-        if (np.abs(rise + fall) < 2 * DOUBLE ** (1 / 3) * np.abs(rise - fall)).all():
-            return np.zeros_like(rows)  # every slope is within the formula's own error
-        if not np.isfinite(rows).all():  # beside the edge of the function's domain
-            one_sided = np.where(np.isfinite(rise), rise, fall) / steps
-            rows = np.where(np.isfinite(rows), rows, one_sided)
-        return rows
+        steps = np.abs(found.offsets[1])
+        rise, curve = np.abs(slopes) * steps, self.bend * steps**2
+        curves = _largest(curve)
+        for k in np.flatnonzero(curves > np.maximum(CURVED * _largest(rise), self.checked[moving])):
+            alone = _Parabolas(found.offsets[:, [k]], found.changes[..., [k]])
+            alone = self._shorten(function, x, centre, moving[k], alone)
+            slopes[..., [k]], self.bend[..., [k]] = alone.slope, np.abs(alone.bend)
+            steps[k] = abs(alone.offsets[1, 0])
+            self.checked[moving[k]] = 16 * np.max(self.bend[..., k]) * steps[k] ** 2
+        if (np.abs(slopes) < DOUBLE ** (1 / 3) * self.bend * steps).all():
+            return np.zeros_like(slopes)  # every slope is within the formula's own error
+        if not np.isfinite(slopes).all():  # beside the edge of the function's domain
+            ahead, behind = found.changes[0] / found.offsets[0], found.changes[1] / found.offsets[1]
+            slopes = np.where(
+                np.isfinite(slopes), slopes, np.where(np.isfinite(ahead), ahead, behind)
+            )
+        return slopes
 
-    def _forward_will_do(self, rows: Any, x: Vector, centre: Any) -> bool:
-        steps = self._steps(x, 1 / 2)
+    def _lengthen_lost_steps(self, found: _Parabolas, centre: Any) -> bool:
+        """Lengthen the steps whose effect rounding hides. False if there is none to lengthen."""
+        change = _largest(np.abs(found.changes).sum(axis=0))
+        lost = self.moving[change <= LEGIBLE * DOUBLE * np.abs(centre).max()]
+        lost = lost[(self.typical[lost] < 1) | (self.largest[lost] < inf)]
+        self.typical[lost] = np.minimum(1e3 * self.typical[lost], 1.0)
+        self.largest[lost], self.checked[lost] = inf, 0.0
+        return bool(lost.size)
+
+    def _shorten(
+        self, function: Function, x: Vector, centre: Any, i: int, given: _Parabolas
+    ) -> _Parabolas:
+        """Find a step for coordinate `i` within which the function is nearly a parabola.
+
+        Each step is judged by how well it foretells a shorter one. Noise and kinks look alike at
+        every length, and then the given step stands.
+        """
+        rounding = self.epsilon * np.abs(centre).max()
+        best, least, longer = given, 0.1, given
+        steps = np.full(x.size, abs(given.offsets[1, 0]))
+        shortest = max(100 * self.epsilon * abs(x[i]), 1e-9 * steps[i])
+        while (steps := steps / RUNG)[i] > shortest:
+            shorter = self._parabolas(function, x, centre, [i], steps)
+            change = np.abs(shorter.changes).max()
+            if not change > 100 * rounding:
+                break
+            foretold = np.array([longer.at(offset) for offset in shorter.offsets])
+            misfit = max(np.abs(shorter.changes - foretold).max() - 10 * rounding, 0) / change
+            if misfit < least:
+                best, least = longer, misfit
+            elif least < 0.1:
+                break  # rounding has begun to show
+            if least < (MISFIT if best is given else MISFIT**2):
+                break
+            longer = shorter
+        if best is not given:
+            self.largest[i] = abs(best.offsets[1, 0]) / self.epsilon ** (1 / 3)
+        return best
+
+    def _forward_will_do(self, slopes: Any, x: Vector, centre: Any) -> bool:
+        steps = self._steps(x, 1 / 2)[self.moving]
         error = self.bend * steps / 2 + np.divide.outer(self.epsilon * np.abs(centre), steps)
         if np.ndim(centre):
-            rows, error = centre @ rows, np.abs(centre) @ error
-        return bool(MARGIN * (error @ steps) < np.abs(rows) @ steps < np.inf)
+            slopes, error = centre @ slopes, np.abs(centre) @ error
+        if self.box is not None:  # a slope that presses against a bound leads nowhere
+            gradient = np.zeros(x.size)
+            gradient[self.moving] = slopes
+            slopes = slopes * ~self.box.blocks(x, -gradient)[self.moving]
+        return bool(MARGIN * (error @ steps) < np.abs(slopes) @ steps < inf)
+
+    def _is_single(self, function: Function, x: Vector, centre: Any, found: _Parabolas) -> bool:
+        """Whether the function works in float32, whatever type it returns.
+
+        Either its outputs have no more digits than that, or it ignores a nudge that should show.
+        """
+        steps, changes = found.offsets[0], found.changes[0]
+        outputs = np.append(changes.T + centre, centre)
+        if (outputs.astype(np.float32) == outputs).all():
+            return True
+        expected = np.abs(found.slope @ (1e-6 * steps)).max()
+        straight = 2 * np.abs(found.slope * steps).max() > np.abs(changes).max()
+        if not (straight and expected > 100 * DOUBLE * np.abs(centre).max()):
+            return False
+        nudged = x.copy()
+        nudged[self.moving] += 1e-6 * steps
+        return bool(np.abs(function(nudged) - centre).max() < expected / 10)
 
 
-def _shifted(function: Function, x: Vector, steps: Vector) -> Any:
-    moved, outputs = x.copy(), []
-    for i, shifted in enumerate(x + steps):
-        moved[i] = shifted
-        outputs.append(function(moved))
-        moved[i] = x[i]
-    return np.array(outputs)
-
-
-def _is_single(
-    function: Function, x: Vector, centre: Any, nearby: Any, rows: Any, steps: Vector
-) -> bool:
-    """Whether the function works in float32, whatever type it returns.
-
-    Either its outputs have no more digits than that, or it ignores a nudge that should show.
-    """
-    if (nearby.astype(np.float32) == nearby).all():
-        return True
-    nudge = 1e-6 * steps
-    expected = np.abs(rows @ nudge).max()
-    straight = 2 * np.abs(rows * steps).max() > np.abs(nearby - centre).max()
-    if not (straight and expected > 100 * DOUBLE * np.abs(centre).max()):
-        return False
-    return bool(np.abs(function(x + nudge) - centre).max() < expected / 10)
+def _largest(array: Any) -> Vector:
+    """The largest entry for each coordinate."""
+    return np.atleast_2d(array).max(axis=0)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from talweg.optimize.bounds import project
 from talweg.optimize.method import offers
 from talweg.optimize.objective import HessianProducts, Matrix, Objective, Vector
 from talweg.optimize.stopping import norm
@@ -119,9 +120,16 @@ def _hessian_product(objective: Any, x: Vector) -> Callable[[Vector], Vector]:
 
     def by_differences(direction: Vector) -> Vector:
         length = objective.gradient_epsilon ** (1 / 3) * max(norm(x * direction), 1.0)
-        ahead = objective.value_and_gradient(x + length * direction)[1]
-        behind = objective.value_and_gradient(x - length * direction)[1]
-        return (ahead - behind) / (2 * length)
+        centre, box, moving = x, objective.box, True
+        if box is not None:  # both probes must fit, so their centre moves away from the bounds
+            moving = box.low < box.high
+            direction = direction * moving
+            length = min(length, box.room(box.low, np.abs(direction)) / 2)
+            margin = length * np.abs(direction)
+            centre = np.minimum(np.maximum(x, box.low + margin), box.high - margin)
+        ahead = objective.value_and_gradient(project(box, centre + length * direction))[1]
+        behind = objective.value_and_gradient(project(box, centre - length * direction))[1]
+        return (ahead - behind) * moving / (2 * length)
 
     return by_differences
 

@@ -22,14 +22,16 @@ def wolfe(
     step: float,
     flatness: float,
     rounding: float,
+    room: float = inf,
 ) -> float:
     """A step at which the slope has shrunk to `flatness` of the first; failing that the best one.
 
-    `line(step)` gives the value and the slope. Values within `rounding` count as equal.
+    `line(step)` gives the value and the slope. Values within `rounding` count as equal. No
+    step is longer than `room`.
     """
     low = before = (0.0, value, slope)  # the best sample, whose slope points toward `high`
     high: Sample | None = None
-    width, stride, longest = inf, STRIDE, 100 * FAR * step
+    width, stride, longest = inf, STRIDE, min(100 * FAR * step, room)
     contradictions = 0
     for _ in range(TRIALS):
         new_value, new_slope = line(step)
@@ -56,7 +58,7 @@ def wolfe(
             guess = _cubic_minimum(before, low)
             reach = step + stride * (step - before[0])
             step = min(max(guess, 1.1 * step), reach) if guess > step else reach
-            stride *= 2
+            step, stride = min(step, room), 2 * stride
             continue
         span = high[0] - low[0]
         if abs(span * low[2]) <= rounding or abs(span) <= 1e-10 * low[0]:

@@ -77,7 +77,12 @@ class _Conjugate(LineStepper):
         self.beta = beta
 
     def turn(self, last: Point, point: Point) -> tuple[Vector, None]:
-        return conjugate(self.beta, point.gradient, last.gradient, self.direction), None
+        gradient, before = self.free_gradient(point), self.free_gradient(last)
+        if (box := self.objective.box) and box.blocks(point.x, self.direction) @ (
+            self.direction != 0
+        ):
+            return -gradient, None  # the last search ended at a bound, not at a minimum
+        return conjugate(self.beta, gradient, before, self.direction), None
 
 
 @dataclass(frozen=True)

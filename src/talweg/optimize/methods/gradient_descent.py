@@ -26,6 +26,7 @@ class GradientDescent(Method):
 
     name = "gd"
     monotone = False
+    takes_bounds = True
     max_iter = 10_000
     patience = 500
 
@@ -80,6 +81,14 @@ class RateStepper(Stepper):
     def move(self, point: Point) -> Point:
         return self.evaluate(point.x - self.rate * point.gradient)
 
+    def coast(self, point: Point, step: Vector, velocity: Vector) -> Point:
+        """Take the step and keep the velocity, except in variables that a bound has stopped."""
+        new = self.evaluate(point.x + step)
+        if (box := self.objective.box) is not None:
+            velocity = velocity * ~box.blocks(new.x, velocity)
+        self.velocity = velocity
+        return new
+
     def step(self, point: Point) -> Point | None:
         if not self.derived:
             return self.move(point)
@@ -110,6 +119,5 @@ class _Coasting(RateStepper):
     def move(self, point: Point) -> Point:
         push = point.gradient * -self.rate
         velocity = push if self.velocity is None else push + self.momentum * self.velocity
-        self.velocity = velocity
         step = push + self.momentum * velocity if self.nesterov else velocity
-        return self.evaluate(point.x + step)
+        return self.coast(point, step, velocity)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from talweg.optimize import kernels
+from talweg.optimize.bounds import Mask
 from talweg.optimize.method import Point, Stepper, check_count, check_memory
 from talweg.optimize.methods.steepest_descent import LineMethod, LineStepper
 from talweg.optimize.objective import Matrix, Objective, Vector
@@ -63,6 +64,10 @@ class _Learning(LineStepper):
     def learn(self, point: Point, direction: Vector) -> float:
         """Fill in `direction`, and return the step to try first."""
 
+    @abstractmethod
+    def direction_of(self, free: Mask, gradient: Vector) -> Vector:
+        """The quasi-Newton direction when only the `free` variables move."""
+
     def reset(self) -> bool:
         self.base = None
         return super().reset()
@@ -72,7 +77,15 @@ class _Learning(LineStepper):
             self.base = kernels.new_base(last)
             self.forget(point.x.size)
         direction = np.empty(point.x.size)
-        return direction, self.learn(point, direction)
+        step = self.learn(point, direction)
+        if (box := self.objective.box) is not None:
+            held = box.blocks(point.x, -point.gradient)
+            if held.any():
+                direction = self.direction_of(~held, point.gradient)
+            while (box.blocks(point.x, direction) & ~held).any():
+                held |= box.blocks(point.x, direction)
+                direction = self.direction_of(~held, point.gradient)
+        return direction, step
 
 
 class _Dense(_Learning):
@@ -87,6 +100,12 @@ class _Dense(_Learning):
     def learn(self, point: Point, direction: Vector) -> float:
         kernels.dense_direction[None](*point, self.base, self.inverse, self.scratch, direction)
         return 1.0
+
+    def direction_of(self, free: Mask, gradient: Vector) -> Vector:
+        # Add the forces with which the bounds hold their variables still.
+        direction, columns = self.inverse @ -(gradient * free), self.inverse[:, ~free]
+        forces = np.linalg.lstsq(columns[~free], direction[~free])[0]
+        return (direction - columns @ forces) * free
 
 
 class LimitedStepper(_Learning):
@@ -106,3 +125,11 @@ class LimitedStepper(_Learning):
             *point, self.base, self.pairs, self.count, self.factor, direction
         )
         return 1.0 if self.count or self.factor.size else self.length
+
+    def direction_of(self, free: Mask, gradient: Vector) -> Vector:
+        direction, parts = np.empty(free.size), np.empty_like(self.pairs)
+        if not kernels.free_direction[None](
+            gradient, free, self.pairs, self.count, parts, direction
+        ):
+            direction *= self.length if self.count else 1.0
+        return direction

@@ -52,5 +52,5 @@ class _Quick(RateStepper):
             flattening = np.maximum(along - self.before * last, 0.0)
             factor = np.fmax(np.fmin(-along / flattening, self.growth), -1.0)
             step = step * (along <= 0) + factor * last * (along != 0)
-        self.velocity, self.before = step, gradient
-        return self.evaluate(point.x + step)
+        self.before = gradient
+        return self.coast(point, step, step)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from talweg.optimize.bounds import projected_gradient
 from talweg.optimize.method import Method, Point, Stepper, check_positive
 from talweg.optimize.objective import Objective, Vector
 
@@ -24,6 +25,7 @@ class Rprop(Method):
 
     name = "rprop"
     monotone = False
+    takes_bounds = True
     max_iter = 5000
     patience = 100
 
@@ -46,7 +48,7 @@ class _Resilient(Stepper):
         self.rose = False
 
     def step(self, point: Point) -> Point:
-        signs: Vector = np.sign(point.gradient)
+        signs: Vector = np.sign(projected_gradient(self.objective.box, point.x, point.gradient))
         agreement = signs * self.signs
         flipped = agreement < 0
         factors = np.where(flipped, SHRINK, 1 + (GROW - 1) * agreement)
@@ -56,6 +58,8 @@ class _Resilient(Stepper):
         if self.rose:
             taken -= flipped * self.taken
         new = self.evaluate(point.x - taken)
+        if self.objective.box is not None:
+            taken = point.x - new.x
         self.signs, self.taken, self.rose = signs, taken, new.value > point.value
         return new
 

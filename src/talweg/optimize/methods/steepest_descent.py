@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from math import inf, sqrt
 from typing import Any
 
+import numpy as np
+
+from talweg.optimize.bounds import Box, projected_gradient
 from talweg.optimize.line_search.by_values import NARROWINGS, Probes, bracket_ahead
 from talweg.optimize.line_search.wolfe import wolfe
 from talweg.optimize.method import Method, Point, Stepper, check_choice
@@ -21,6 +24,8 @@ class LineMethod(Method):
 
     line_search: str = "wolfe"
 
+    takes_bounds = True
+
     def __post_init__(self) -> None:
         check_choice("line_search", self.line_search, ("wolfe", *NARROWINGS))
 
@@ -30,13 +35,18 @@ class Line:
 
     def __init__(self, objective: Objective, origin: Vector, direction: Vector) -> None:
         self.objective, self.origin, self.direction = objective, origin, direction
-        self.step = 0.0
+        self.step, self.box = 0.0, objective.box
+        self.room = inf if self.box is None else self.box.room(origin, direction)
+
+    def place(self, step: float) -> Vector:
+        x = self.origin + (self.direction if step == 1 else step * self.direction)
+        return x if self.box is None else self.box.project(x)
 
     def value(self, step: float) -> float:
-        return self.objective.value(self.origin + step * self.direction)
+        return self.objective.value(self.place(step))
 
     def value_and_slope(self, step: float) -> tuple[float, float]:
-        x = self.origin + (self.direction if step == 1 else step * self.direction)
+        x = self.place(step)
         value, gradient = self.objective.value_and_gradient(x)
         self.step, self.latest = step, Point(x, value, gradient)
         return value, float(gradient.dot(self.direction))
@@ -74,10 +84,15 @@ class LineStepper(Stepper):
         had_memory, self.last = self.last is not None, None
         return had_memory
 
+    def free_gradient(self, point: Point) -> Vector:
+        return projected_gradient(self.objective.box, point.x, point.gradient)
+
     def step(self, point: Point) -> Point | None:
         step: float | None
+        box = self.objective.box
         if self.last is None:
-            direction, step = -point.gradient, 1 / (norm(point.gradient) or inf)
+            direction = -self.free_gradient(point)
+            step = 1 / (norm(direction) or inf)
         else:
             direction, step = self.turn(self.last, point)
         slope = float(point.gradient.dot(direction))
@@ -85,8 +100,13 @@ class LineStepper(Stepper):
             return None
         if step is None:
             step = self.length * self.slope / slope  # expect the same fall as last time
+        if box is not None and 0 < step < inf:
+            direction = _bend(box, point, direction, step)
+            slope = float(point.gradient.dot(direction))
         line = Line(self.objective, point.x, direction)
-        length = self._search(line, point.value, slope, step) if 0 < step < inf else 0.0
+        if line.room < step * (1 + 1e-9):
+            step = line.room
+        length = self._search(line, point.value, slope, step) if slope < 0 < step < inf else 0.0
         if not length:
             return None
         self.last, self.direction, self.length, self.slope = point, direction, length, slope
@@ -99,12 +119,31 @@ class LineStepper(Stepper):
         """The step length, or zero if nothing lower was found."""
         if self.narrow is None:
             rounding = ROUNDING * self.objective.epsilon * abs(value)
-            return wolfe(line.value_and_slope, value, slope, step, self.flatness, rounding)
-        probes = Probes(line.value)
+            return wolfe(
+                line.value_and_slope, value, slope, step, self.flatness, rounding, line.room
+            )
+        inside = Probes(line.value)
+        probes = Probes(lambda length: inside(min(length, line.room)))
         probes.values[0.0] = value
         if bracket := bracket_ahead(probes, 0.0, step, SHRINKS):
             self.narrow(probes, bracket, max(WIDTH, sqrt(self.objective.epsilon)) * bracket[1])
-        return probes.best()
+        return min(probes.best(), line.room)
+
+
+def _bend(box: Box, point: Point, direction: Vector, step: float) -> Vector:
+    """Aim at the projection of where the step leads, so that many bounds can be met at once.
+
+    If that is not clearly downhill, keep the direction, and let the first bound end the search.
+    """
+    x, _, gradient = point
+    aim = x + step * direction
+    outside = (inside := box.project(aim)) != aim
+    if not outside.any():
+        return direction
+    bent = np.where(outside, (inside - x) / step, direction)
+    straight = np.where(box.blocks(x, direction), 0.0, direction)
+    share = min(box.room(x, straight) / step, 1.0)
+    return bent if gradient.dot(bent) <= min(share * gradient.dot(straight), 0) else straight
 
 
 @dataclass(frozen=True)
@@ -128,4 +167,4 @@ class _Steepest(LineStepper):
     flatness = 0.1
 
     def turn(self, last: Point, point: Point) -> tuple[Vector, float]:
-        return -point.gradient, self.length
+        return -self.free_gradient(point), self.length
