@@ -1,6 +1,7 @@
 import copy
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -237,6 +238,80 @@ def test_divergence_warns_and_keeps_finite_weights_and_statistics():
     with pytest.warns(ConvergenceWarning, match="Diverged"):
         fit(module.train(), X, y, talweg.SGD(1e6))
     assert error(module) == start
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs", "lm"])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_training_under_autocast(solver, dtype):
+    module, line = network().float(), (X[:, 0] - X[:, 1] / 2).float()
+    with torch.autocast(DEVICE, dtype):
+        result = fit(module, X, line, solver, max_iter=20)
+        assert error(module, X.float(), line) == pytest.approx(result.fun, rel=1e-3)
+    assert error(module, X.float(), line) < 0.01 * line.var()
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "lm", "gd"])
+def test_float16_sums_do_not_overflow(solver):
+    module, inputs = nn.Linear(2, 1).to(DEVICE).half(), X.repeat(30, 1)
+    fit(module, inputs, 100 + 20 * inputs[:, 0], solver, max_iter=40)
+    assert_allclose(flat(module), [20, 0, 100], atol=0.5)
+
+
+def new_storage(layer, x):
+    layer.weight.data = layer.weight.data.renorm(2, 0, 50)
+    return layer(x)
+
+
+def new_parameter(layer, x):
+    layer.weight = nn.Parameter(layer.weight.detach().renorm(2, 0, 50))
+    return layer(x)
+
+
+@pytest.mark.parametrize("solver", ["adam", "lbfgs", "lm"])
+@pytest.mark.parametrize("rebind", [new_storage, new_parameter])
+def test_a_layer_that_rebinds_its_weights_trains_like_any_other(solver, rebind):
+    plain = network()
+    module = copy.deepcopy(plain)
+    module[0] = Layer(module[0], rebind)
+    for each in plain, module:
+        fit(each, X, y, solver, max_iter=3)
+    assert_allclose(flat(module), flat(plain), atol=1e-8)
+
+
+def test_sparsity_drops_the_inputs_of_the_layer_that_runs_first():
+    parts = nn.ModuleList([nn.Linear(8, 1), nn.Linear(2, 8)])
+    module = Layer(parts, lambda f, x: f[0](f[1](x).tanh())).to(X)
+    fit(module, X, X[:, 1].sin(), talweg.SOAP(0.03, sparsity=0.15), max_iter=40)
+    unused, used = parts[1].weight.norm(dim=0).tolist()
+    assert unused < 0.02 * used
+    with pytest.raises(ValueError, match="Linear"):
+        parts[1].requires_grad_(False)
+        fit(module, X, y, talweg.SOAP(sparsity=0.1))
+
+
+def test_dropout_is_on_in_batches_of_one_row():
+    module, modes = network(nn.BatchNorm1d(8), nn.Dropout()), set()
+    module[2].register_forward_hook(lambda m, x, _: modes.add((len(x[0]) == 1, m.training)))
+    fit(module, X[:9], y[:9], talweg.Adam(batch_size=1), max_iter=1)
+    assert modes == {(True, True), (False, False)}
+
+
+def test_cudnn_is_off_only_while_a_recurrent_layer_is_evaluated(request):
+    if conv := getattr(torch.backends.cudnn, "conv", None):
+        request.addfinalizer(partial(setattr, conv, "fp32_precision", conv.fp32_precision))
+        conv.fp32_precision = "ieee"
+    module, seen = recurrent(), set()
+    module.register_forward_hook(lambda m, *_: seen.add((m.training, torch.backends.cudnn.enabled)))
+    fit(module, X, y, "adam", max_iter=1)
+    assert seen == {(True, True), (False, False)} and torch.backends.cudnn.enabled
+
+
+@pytest.mark.parametrize("form", ["rows", "closure"])
+def test_running_out_of_memory_is_not_taken_for_a_refusal_to_batch(form, monkeypatch):
+    monkeypatch.setattr(torch.func, "vmap", lambda _: torch.empty(2**60, dtype=torch.int8))
+    module = network()
+    with pytest.raises(RuntimeError, match="memory"):
+        fit(module, X, y, "lm") if form == "rows" else minimize(module, lambda: module(X), "lm")
 
 
 def oscillator(module, n_points):

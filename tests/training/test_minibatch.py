@@ -61,6 +61,46 @@ def test_adam_follows_its_formula(rng):
     assert_allclose(last_point(least_squares_terms(A, b), method, np.zeros(3), 2), x)
 
 
+def test_soap_follows_its_formula(rng):
+    """Two matrices, with the inputs in the columns of the second."""
+    A, b, shapes = rng.normal(size=(60, 26)), rng.normal(size=60), [(4, 5), (2, 3)]
+    inputs = np.arange(20, 26).reshape(2, 3).T
+    x, average = rng.normal(size=26), 0
+    settings = {"weight_decay": 0.1, "sparsity": 0.3, "refresh": 7, "epsilon": 1e-3}
+    method = SOAP(0.05, batch_size=2, shuffle=False, **settings)
+    terms = least_squares_terms(A, b, block_shapes=shapes, input_weights=inputs)
+    result = last_point(terms, method, x.copy(), 1)
+
+    def renewed(product, basis):
+        q, r = np.linalg.qr(product @ basis / np.trace(product) + 1e-6 * basis)
+        return q * np.sign(np.diag(r))
+
+    states = [(0, 0, np.eye(m), np.eye(n), np.zeros((m, n)), 0) for m, n in shapes]
+    for t in range(1, 31):
+        rows, rate, steps = slice(2 * t - 2, 2 * t), 0.05 * min(1, t / 20), []
+        for k, g in enumerate(np.split((A[rows] @ x - b[rows]) @ A[rows] / 2, [20])):
+            G, (L, R, Ql, Qr, M, V) = g.reshape(shapes[k]), states[k]
+            if t <= 20 or t % 4 == 0:
+                L, R = 0.9 * L + G @ G.T, 0.9 * R + G.T @ G
+            if t in (1, 2, 4) or t % 7 == 0:
+                Ql, Qr = renewed(L, Ql), renewed(R, Qr)
+            M, V = 0.9 * M + 0.1 * G, 0.98 * V + 0.02 * (Ql.T @ G @ Qr) ** 2
+            N = Ql.T @ M @ Qr / (1 - 0.9**t) / (np.sqrt(V / (1 - 0.98**t)) + 1e-3)
+            steps.append((Ql @ N @ Qr.T).ravel())
+            states[k] = L, R, Ql, Qr, M, V
+        x = (1 - rate * 0.1) * x - rate * np.concatenate(steps)
+        x[inputs] *= np.maximum(0, 1 - rate * 0.3 / np.sqrt((x[inputs] ** 2).mean(1)))[:, None]
+        average += min(1, 10 / t) * (x - average)
+    assert_allclose(result, average, rtol=1e-6)
+
+
+@pytest.mark.parametrize("inputs", [None, [[0, 3]], [0, 1]])
+def test_sparsity_must_be_told_the_inputs(inputs):
+    terms = least_squares_terms(np.eye(3), np.ones(3), input_weights=inputs)
+    with pytest.raises(ValueError, match="input_weights"):
+        talweg.minimize(terms, np.zeros(3), method=SOAP(sparsity=0.1))
+
+
 def test_a_compiled_epoch_equals_the_python_loop(rng):
     X, y = rng.normal(size=(333, 4)), rng.normal(size=333)
     terms = least_squares_terms(np.c_[X, np.ones(333)], y)

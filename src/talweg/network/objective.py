@@ -45,6 +45,10 @@ class NetworkObjective(Objective):
         self.block_shapes = architecture.shapes
         self.set_alpha(alpha)
 
+    @property
+    def input_weights(self) -> Indices:
+        return self.architecture.layers(np.arange(self.architecture.n_weights))[0][:-1]
+
     def set_alpha(self, alpha: float | Vector) -> None:
         self._decay: Vector | None = None
         if isinstance(alpha, np.ndarray):

@@ -71,6 +71,7 @@ class MiniBatches(Protocol):
     n_terms: int
     dtype: np.dtype[Any]  # of the weights and the rule's state during the steps
     block_shapes: list[tuple[int, int]] | None  # of the matrices that lie end to end in x
+    input_weights: Indices | None  # a row for each input, with the positions of its weights in x
 
     def run_batches(self, x: NDArray[Any], state: Any, batches: Batches) -> float:
         """Apply the update rule of `state` to `x` in place; return the batches' mean value."""

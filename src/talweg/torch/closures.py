@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from talweg.torch.objective import chunks
-from talweg.torch.state import Weights, flatten
+from talweg.torch.state import Weights, at_least_single, flatten, is_out_of_memory
 
 # A row of the Jacobian costs a pass over all terms of its chunk, so chunks are short.
 TERMS_FOR_A_JACOBIAN = 32
@@ -25,7 +25,7 @@ class Closure:
         self.numbers = None if n_terms is None else torch.arange(n_terms, device=device)
 
     def loss(self, chosen: slice | Tensor) -> Tensor:
-        result = self._call(chosen)
+        result = at_least_single(self._call(chosen))
         if result.ndim:
             return result.square().sum() / 2
         return result if self.numbers is None else result * len(self.numbers[chosen])
@@ -72,6 +72,9 @@ def _apply_to_identity(product: Callable[[Tensor], Tensor], like: Tensor, cost: 
         directions = (some[:, None] == positions).to(like.dtype)
         try:
             results.append(torch.func.vmap(product)(directions))
-        except RuntimeError:  # a backward pass that cannot be batched, such as a sparse one
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise
+            # Some backward passes cannot be batched, such as sparse ones.
             results.append(torch.stack([product(direction) for direction in directions]))
     return torch.cat(results)

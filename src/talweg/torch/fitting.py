@@ -58,7 +58,7 @@ def fit(
         terms = Supervised(module, X, y, loss, chunk_size)
         if X_val is not None:
             held = Supervised(module, X_val, y_val, terms.kind.name, chunk_size)
-        objective = TorchObjective(terms, Weights(module.parameters()), layers)
+        objective = TorchObjective(terms, Weights(module), layers)
         return _train(objective, resolve(solver), held, **settings)
 
 
@@ -96,7 +96,7 @@ def minimize(
     """
     _check_counts(n_terms=n_terms, chunk_size=chunk_size)
     if isinstance(parameters, nn.Module):
-        layers, weights = Layers(parameters), Weights(parameters.parameters())
+        layers, weights = Layers(parameters), Weights(parameters)
     else:
         tensors = [parameters] if isinstance(parameters, Tensor) else parameters
         layers, weights = Layers(nn.Module()), Weights(tensors)

@@ -4,6 +4,7 @@ Only the weights go to the device, and only sums come back.
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import torch
@@ -12,7 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from talweg.optimize.minibatch.terms import SumOfTerms
 from talweg.optimize.objective import Batches, Indices, Matrix, Vector
-from talweg.torch.state import Layers, Weights, to_numpy
+from talweg.torch.state import Layers, Weights, at_least_single, to_numpy
 
 PANEL = 192  # columns of JᵀJ computed at once: PyTorch has no product that uses the symmetry
 
@@ -48,7 +49,13 @@ class TorchObjective(SumOfTerms):
         super().__init__(self._batch, terms.count, weights.shapes)
         self.terms, self.weights, self.layers = terms, weights, layers
         self.epsilon = weights.epsilon
+        self.is_coarse = self.epsilon > torch.finfo(torch.float32).eps
         self.buffers: list[Tensor] | None = None  # that the next mini-batch steps start from
+
+    @cached_property
+    def input_weights(self) -> Indices | None:  # type: ignore[override]
+        first = self.layers.first_to_mix_inputs(lambda: self.terms.loss(slice(2)))
+        return None if first is None else self.weights.leaving_inputs(first)
 
     def value(self, x: Vector) -> float:
         self.weights.write(x)
@@ -70,19 +77,19 @@ class TorchObjective(SumOfTerms):
 
         def product(loss: Tensor) -> Tensor:
             slope = (weights.gradient(loss, nested=True) * along).sum()
-            return weights.gradient(slope) if slope.requires_grad else torch.zeros_like(along)
+            if not slope.requires_grad:
+                return torch.zeros_like(along)
+            return weights.gradient(slope, keep=self.is_coarse)
 
         with sdpa_kernel(SDPBackend.MATH):  # fused attention has no second derivative
-            return mean(self.terms, product)
+            return mean(self.terms, lambda loss: self._within_range(product, loss))
 
     def gauss_newton(self, x: Vector) -> tuple[float, Vector, Matrix]:
         value, gradient = self.value_and_gradient(x)
         lower = _widen(torch.zeros(len(x), len(x), device=self.weights.device))
         with sdpa_kernel(SDPBackend.MATH):
             for block in self.terms.jacobians(self.weights):
-                block = block.to(torch.promote_types(block.dtype, torch.float32))
-                for panel in chunks(len(x), PANEL):
-                    lower[panel, : panel.stop] += block[:, panel].T @ block[:, : panel.stop]
+                _add_lower_product(lower, at_least_single(block))
         lower = lower.tril_().div_(self.n_terms)
         return value, gradient, to_numpy(lower.add_(lower.tril(-1).T))
 
@@ -96,14 +103,28 @@ class TorchObjective(SumOfTerms):
 
     def _batch(self, x: Vector, chosen: Indices) -> tuple[float, Vector]:
         self.weights.write(x)
-        # Batch normalization cannot train on a row that is left over at the end of an epoch.
-        self.layers.set_modes(as_given=len(chosen) > 1 or self.n_terms == 1)
+        self.layers.set_modes(as_given=True, one_row=len(chosen) == 1 < self.n_terms)
         loss = self.terms.loss(torch.tensor(chosen, device=self.weights.device))
         both = to_numpy(self._with_gradient(loss)) / len(chosen)
         return both[0], both[1:]
 
     def _with_gradient(self, loss: Tensor) -> Tensor:
-        return torch.cat([loss.detach().view(1), self.weights.gradient(loss)])
+        gradient = self._within_range(partial(self.weights.gradient, keep=self.is_coarse), loss)
+        return torch.cat([loss.detach().view(1), gradient])
+
+    def _within_range(self, derivative: Callable[[Tensor], Tensor], loss: Tensor) -> Tensor:
+        """`derivative(loss)`, taken of a smaller multiple of the loss if float16 overflows."""
+        result, scale = derivative(loss), 1.0
+        while self.is_coarse and scale > 1e-6 and loss.isfinite() and not result.isfinite().all():
+            scale /= 16
+            result = at_least_single(derivative(loss * scale)) / scale
+        return result
+
+
+def _add_lower_product(lower: Tensor, block: Tensor) -> None:
+    with torch.autocast(block.device.type, enabled=False):
+        for panel in chunks(len(lower), PANEL):
+            lower[panel, : panel.stop] += block[:, panel].T @ block[:, : panel.stop]
 
 
 def _widen(tensor: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, func, nn
 from talweg.torch.closures import TERMS_FOR_A_JACOBIAN, recorded_jacobian
 from talweg.torch.losses import choose_loss
 from talweg.torch.objective import chunks
-from talweg.torch.state import Weights
+from talweg.torch.state import Weights, at_least_single, is_out_of_memory
 
 # A CPU is fastest on chunks that stay in its cache. Other devices get this many times more.
 DEVICE_FACTOR = 32
@@ -27,7 +27,7 @@ class Supervised:
         like = next(module.parameters(), torch.empty(0))
         self.module, self.factor = module, 1 if like.is_cpu else DEVICE_FACTOR
         self.inputs = [_upload("X", part, like) for part in (X if type(X) is tuple else [X])]
-        targets = _upload("y", y, like)
+        targets = _upload("y", y, at_least_single(like))
         self.count = len(targets)
         for part in self.inputs:
             if len(part) != self.count:
@@ -35,25 +35,28 @@ class Supervised:
         sample = self._outputs(slice(2))
         if not (isinstance(sample, Tensor) and sample.shape[:1] == targets[:2].shape[:1]):
             raise TypeError("The module must return one tensor, with a row for each row of X.")
-        self.kind, self.targets = choose_loss(loss, targets, sample)
+        self.kind, self.targets = choose_loss(loss, targets, at_least_single(sample))
         self.row_shape, self.n_outputs, self.can_vmap = sample.shape[1:], sample[0].numel(), True
         width = sum(part[0].numel() for part in self.inputs)
         self.chunk_size = chunk_size or self.factor * max(16, min(MOST_ROWS, MOST_NUMBERS // width))
 
     def loss(self, chosen: slice | Tensor) -> Tensor:
         targets = self.targets[chosen]
-        outputs = self._outputs(chosen)
+        outputs = at_least_single(self._outputs(chosen))
         # A module that ends in squeeze() drops the axis of a single row.
         return self.kind.total(outputs if len(targets) > 1 else self._as_row(outputs), targets)
 
     def jacobians(self, weights: Weights) -> Iterator[Tensor]:
         fitting = max(MOST_NUMBERS // weights.size, 512) * self.factor // self.n_outputs
         for rows in chunks(self.count, max(1, min(self.chunk_size, fitting))):
-            if self.can_vmap:
+            if self.can_vmap and not weights.were_replaced:  # New parameters would escape jacrev.
                 try:
                     yield self._row_by_row(rows, weights)
                     continue
-                except RuntimeError:  # recurrent layers, branches on values, calls of autograd
+                except RuntimeError as error:
+                    if is_out_of_memory(error):
+                        raise
+                    # vmap refuses recurrent layers, branches on values and calls of autograd.
                     self.can_vmap = False
             for few in torch.arange(rows.start, rows.stop).split(TERMS_FOR_A_JACOBIAN):
                 outputs = self._outputs(few).reshape(len(few), *self.row_shape)

@@ -28,6 +28,7 @@ AVERAGING = 10  # the average remembers about the last tenth of all steps
 class SOAPState(NamedTuple):
     adam: AdamState  # in the rotated bases, with padded rows
     shapes: Any
+    input_weights: Any
     sides: Any  # for each side of each matrix: its running product, its basis Q, and Qᵀ
     work: Any
     average: Any
@@ -50,7 +51,7 @@ class SOAP(Adam):
     """Adam on rotated gradients QₗᵀGQᵣ. The bases are renewed every `refresh` steps.
 
     `weight_decay` shrinks all weights by that share of the rate at each step. `sparsity` pulls
-    each row of the first matrix but its last toward zero, by that share of the rate for a weight,
+    the weights that leave each input toward zero together, by that share of the rate for a weight,
     so that a network drops the inputs that it does not need (the group lasso).
     """
 
@@ -70,12 +71,21 @@ class SOAP(Adam):
 
     def new_state(self, objective: MiniBatches, size: int) -> SOAPState:
         shapes = np.array(objective.block_shapes or [(size, 1)], np.int64)
+        inputs = objective.input_weights if self.sparsity else np.empty((0, 0))
+        if inputs is None:
+            raise ValueError(
+                "sparsity must know which weights leave which input: give a SumOfTerms its "
+                "input_weights, or start a PyTorch module with a Linear or convolutional layer."
+            )
+        if inputs.ndim != 2 or not np.isin(inputs, np.arange(size)).all():
+            raise ValueError(f"input_weights must be rows of positions from 0 to {size - 1}.")
         lines = -(-shapes // LANES) * LANES
         areas = shapes[:, 0] * lines[:, 1]
         squares = np.where(shapes <= LONGEST_SIDE, shapes * lines, 0)
         return SOAPState(
             super().new_state(objective, int(areas.sum())),
             shapes,
+            np.array(inputs, np.int64, order="C"),
             aligned_zeros(3 * squares.sum(), objective.dtype),
             aligned_zeros(3 * max(areas.max(), squares.max()), objective.dtype).reshape(3, -1),
             np.zeros(size, objective.dtype),
@@ -158,14 +168,16 @@ def _renew_basis(side: _Side, moved: Pointer, work: Pointer) -> None:
 
 
 @helper
-def _shrink_rows(weights: Pointer, m: int, n: int, pull: float) -> None:
-    for row in range(0, m * n, n):
+def _shrink_groups(weights: Pointer, groups: Any, pull: float) -> None:
+    """Move the root mean square of each group toward zero. A row of `groups` holds positions."""
+    count, size = groups.shape
+    for group in range(count):
         squares = 0.0
-        for i in range(row, row + n):
-            squares += weights[i] * weights[i]
-        kept = max(0.0, 1 - pull / sqrt(squares / n + 1e-30))
-        for i in range(row, row + n):
-            weights[i] *= kept
+        for k in range(size):
+            squares += weights[groups[group, k]] * weights[groups[group, k]]
+        kept = max(0.0, 1 - pull / sqrt(squares / size + 1e-30))
+        for k in range(size):
+            weights[groups[group, k]] *= kept
 
 
 @rule(SOAPState)
@@ -209,8 +221,7 @@ def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
             for j in range(n):
                 weights[i * n + j] = kept * weights[i * n + j] - length * matrix[i * line + j]
         weights, source, sides, start = weights + m * n, source + m * n, right.end, start + m * line
-    if state.sparsity:
-        _shrink_rows(pointer(x), state.shapes[0, 0] - 1, state.shapes[0, 1], rate * state.sparsity)
+    _shrink_groups(pointer(x), state.input_weights, rate * state.sparsity)
     share = real(min(1.0, AVERAGING / step))
     for i in range(len(x)):
         state.average[i] += share * (x[i] - state.average[i])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from talweg.optimize.minibatch.rules import take_step
 from talweg.optimize.objective import Batches, Indices, Objective, Vector
@@ -13,21 +14,26 @@ class SumOfTerms(Objective):
     """The mean of `n_terms` terms, to be given to `minimize`.
 
     `value_and_grad(x, terms)` returns the mean value and the mean gradient of the terms whose
-    numbers are in the array `terms`. `block_shapes` cuts `x` into matrices for `soap`.
+    numbers are in the array `terms`. `block_shapes` cuts `x` into matrices for `soap`. Its
+    `sparsity` needs `input_weights`, a row of positions in `x` for the weights of each input.
     A pass over all terms counts as one evaluation.
     """
 
     dtype = np.dtype(np.float64)
+    input_weights: Indices | None = None
 
     def __init__(
         self,
         value_and_grad: Callable[[Vector, Indices], tuple[float, Any]],
         n_terms: int,
         block_shapes: list[tuple[int, int]] | None = None,
+        input_weights: ArrayLike | None = None,
     ) -> None:
         if n_terms < 1:
             raise ValueError(f"n_terms must be at least 1, not {n_terms!r}.")
         self._function, self.n_terms, self.block_shapes = value_and_grad, n_terms, block_shapes
+        if input_weights is not None:
+            self.input_weights = np.asarray(input_weights)
 
     def value(self, x: Vector) -> float:
         return self.value_and_gradient(x)[0]
