@@ -4,6 +4,7 @@ import pickle
 import sys
 import time
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -81,6 +82,43 @@ def test_sums_of_a_frame_with_text_dates_and_gaps(client):
     frame = dd.from_pandas(FRAME, npartitions=7)
     found = sums(frame.drop(columns="y"), frame["y"].repartition(npartitions=3), 2.0)
     assert_same_sums(found, sums(FRAME.drop(columns="y"), y, 2.0))
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"scheduler": "threads", "dataframe.shuffle.method": "disk"}]
+)
+@pytest.mark.parametrize("order", ["sample", "sort", "shuffle", "array"])
+def test_rows_targets_and_weights_stay_paired_in_any_order(client, settings, order):
+    def permuted(rows):  # It has no seed, so that a second call gives another order.
+        return rows.take(np.random.default_rng().permutation(len(rows)), axis=0)
+
+    frame = pd.DataFrame(X, columns=list("abc")).assign(y=y, w=WEIGHTS, key=np.arange(N) % 7)
+    table = dd.from_pandas(frame, npartitions=4)
+    if order == "array":
+        rows = da.from_array(frame.to_numpy(), (250, -1)).map_blocks(permuted, dtype=float)
+        given = rows[:, :3], rows[:, 3], rows[:, 4]
+    else:
+        table = {
+            "sample": lambda: table.map_partitions(permuted, meta=frame),
+            "sort": lambda: table.sort_values("key"),
+            "shuffle": lambda: table.shuffle("key"),
+        }[order]()
+        given = table[list("abc")], table.y, table.w
+    model = MLPRegressor(**LM, max_iter=3, early_stopping=False)
+    expected = model.fit(X, y, WEIGHTS).predict(X)
+    with dask.config.set(settings):
+        assert_allclose(model.fit(*given).predict(X), expected, atol=1e-8)
+
+
+def test_arrays_that_were_sorted_one_by_one_are_refused_with_advice_that_works(client):
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y, key=np.arange(N) % 7)
+    table = dd.from_pandas(frame, npartitions=4).sort_values("key")
+    model = MLPRegressor(**LM, max_iter=3, early_stopping=False)
+    with pytest.raises(ValueError, match="persist"):
+        model.fit(table[["x0", "x1", "x2"]].values, table.y.values)
+    table, expected = table.persist(), model.fit(X, y).predict(X)
+    model.fit(table[["x0", "x1", "x2"]].values, table.y.values)
+    assert_allclose(model.predict(X), expected, atol=1e-8)
 
 
 def test_many_parts_add_up_by_a_tree_in_a_fixed_order(client, monkeypatch):

@@ -18,6 +18,7 @@ from talweg.extras import require
 from talweg.network.rows import LocalRows, Rows
 
 LARGEST_PART = 2**25  # cells: a worker spills, moves and recomputes a part as a whole
+_SHUFFLES = "diskshuffle-", "p2pshuffle-", "hashjoinp2p-"  # Their rows come in no fixed order.
 
 
 def distribute(X: Any, y: Any, sample_weight: Any, classify: bool) -> Rows:
@@ -33,11 +34,12 @@ def distribute(X: Any, y: Any, sample_weight: Any, classify: bool) -> Rows:
     client = getattr(dask.base.get_scheduler(collections=[X]), "__self__", None)
     given = {"X": X, "y": y, "sample_weight": sample_weight}
     if not isinstance(client, Client):  # a local scheduler would keep the rows in this process too
-        X, y, sample_weight = dask.compute(*given.values(), traverse=False)
+        X, y, sample_weight = load_together(*given.values())
         return LocalRows(read_part(X, y, sample_weight, classify))
     from talweg.cluster.workers import place
 
-    table, *others = (_Blocks(client, values) for values in given.values())
+    futures = _compute_together(partial(client.get, sync=False), list(given.values()))
+    table, *others = map(partial(_Blocks, client), given.values(), futures)
     n_rows = table.starts[-1]
     for name, other in zip(list(given)[1:], others, strict=True):
         if other.blocks and other.starts[-1] != n_rows:
@@ -53,13 +55,46 @@ def distribute(X: Any, y: Any, sample_weight: Any, classify: bool) -> Rows:
     return place(client, _read_pieces, pieces, homes)
 
 
+def load_together(*given: Any) -> list[Any]:
+    """Bring the Dask collections among these into this process, with their rows still paired."""
+    import dask.base
+
+    get = dask.base.get_scheduler(collections=list(filter(is_distributed, given))[:1])
+    blocks = _compute_together(get, given)
+    return [_join(own) if own else values for values, own in zip(given, blocks, strict=True)]
+
+
+def _compute_together(get: Any, given: Sequence[Any]) -> list[list[Any]]:
+    """The blocks of each Dask collection, from one graph in which a task that they share runs once.
+
+    Dask's optimizer would give X and y a copy each of a sort or a random sample that they both
+    come from, and the copies could put the rows in different orders.
+    """
+    graph: dict[Any, Any] = {}
+    keys, shuffles = [], set()
+    for values in given:
+        tasks, own = _tasks(values) if is_distributed(values) else ({}, [])
+        graph |= tasks
+        keys.append(own)
+        if hasattr(values, "rechunk"):
+            names = (str(key[0]) for key in tasks if isinstance(key, tuple))
+            shuffles.add(frozenset(name for name in names if name.startswith(_SHUFFLES)))
+    if len(shuffles - {frozenset()}) > 1:
+        raise ValueError(
+            "These arrays were made one by one from a sorted, shuffled or merged Dask data frame, "
+            "so Dask may order the rows of each differently. Give the frame's columns themselves, "
+            "without .values or .to_dask_array(), or persist() the frame first."
+        )
+    return list(map(list, get(graph, keys)))
+
+
 class _Blocks:
     """Rows in consecutive blocks: futures of a collection's partitions, or one local array."""
 
-    def __init__(self, client: Any, values: Any) -> None:
+    def __init__(self, client: Any, values: Any, futures: list[Any]) -> None:
         self.client, self.values = client, values
         if is_distributed(values):
-            self.blocks = client.get(*_tasks(values), sync=False)
+            self.blocks = futures
             lengths = client.gather(client.map(len, self.blocks))
         else:
             self.blocks = [values] if np.ndim(values) else []
@@ -116,7 +151,8 @@ def map_lazily(
     sample = function(estimator, np.full((1, len(columns)), np.nan), *args)
     is_array = isinstance(X, dask.array.Array)
     estimator._matrix(np.empty((0, _count_columns(X))) if is_array or X.ndim < 2 else X._meta)
-    (graph, keys), name = _tasks(X), f"predict-{uuid.uuid4().hex}"
+    graph, keys = _tasks(dask.optimize(X)[0] if is_array else X.optimize())
+    name = f"predict-{uuid.uuid4().hex}"
     lengths = X.chunks[0] if is_array else (np.nan,) * len(keys)
     # The copy keeps a later fit from changing results that are not computed yet.
     graph[name] = (partial(partial, function, copy.copy(estimator)),)
@@ -135,14 +171,12 @@ def map_lazily(
 
 def _tasks(collection: Any) -> tuple[dict[Any, Any], list[Any]]:
     """A collection's graph, and the keys of its blocks of whole rows, in order."""
-    import dask
     from dask.core import flatten
 
-    if hasattr(collection, "rechunk"):
-        wide = collection.npartitions > collection.numblocks[0]
-        (collection,) = dask.optimize(collection.rechunk({1: -1}) if wide else collection)
-    else:
-        collection = collection.optimize()
+    if not hasattr(collection, "rechunk"):
+        collection = collection.expr.lower_completely()
+    elif collection.npartitions > collection.numblocks[0]:
+        collection = collection.rechunk({1: -1})
     return dict(collection.__dask_graph__()), list(flatten(collection.__dask_keys__()))
 
 
