@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import polars as pl
@@ -100,7 +101,9 @@ def test_text_from_the_file_is_not_markup(talweg):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a terminal and signals")
-def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_model(talweg):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_terminal_shows_progress_and_a_signal_saves_the_best_model(talweg, name):
+    number = getattr(signal, name)
     before = Path("m.talweg").read_bytes()
     line = (
         "fit beam.csv -t deflection -o m.talweg --solver adam --no-early-stopping --max-iter 100000"
@@ -110,18 +113,23 @@ def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_model(talweg):
         [sys.executable, "-m", "talweg", *line.split()],
         stderr=terminal,
         env=os.environ | {"TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     )
     os.close(terminal)
+    reader = os.fdopen(screen, "rb", 0)
     try:
         shown = b""
         while not re.search(rb" [1-9]\d?%", shown):
-            shown += os.read(screen, 4096)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
+            shown += reader.read(4096)
+        if name == "SIGHUP":
+            reader.close()
+        for _ in range(1 if name == "SIGINT" else 2):
+            process.send_signal(number)
+            time.sleep(0.002)
+        assert process.wait(30) == 128 + number
     finally:
         process.kill()
-        os.close(screen)
+        reader.close()
     assert Path("m.talweg").read_bytes() == before
     assert json.loads(talweg("evaluate m.interrupted.talweg beam.csv --json").out)["r2"] > 0.5
 

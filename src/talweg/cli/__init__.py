@@ -14,6 +14,7 @@ from talweg import __version__
 from talweg.cli.apply import evaluate, export, predict
 from talweg.cli.display import say
 from talweg.cli.parameters import with_groups
+from talweg.cli.signals import ending_as_ctrl_c
 from talweg.cli.train import compare, fit, gallery, sweep
 
 app = typer.Typer(
@@ -47,9 +48,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     notices = logging.StreamHandler()
     logging.getLogger("talweg").addHandler(notices)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), ending_as_ctrl_c() as signals:
             warnings.showwarning = lambda message, *_: say(f"Warning: {message}", err=True)
-            return app(arguments, prog_name="talweg", standalone_mode=False) or 0
+            status = app(arguments, prog_name="talweg", standalone_mode=False) or 0
+            return 128 + signals[0] if signals else status
     except typer.TyperException as error:
         return _fail(error.format_message(), error.exit_code)
     except OSError as error:

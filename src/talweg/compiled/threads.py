@@ -1,20 +1,24 @@
 """One pool of threads for kernels that release the GIL."""
 
-import functools
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import suppress
 from typing import Any, TypeVar
 
-import threadpoolctl
+from talweg.compiled.blas import limit_this_thread, users_thread_limits
+from talweg.compiled.blas import single_threaded_blas as single_threaded_blas
+from talweg.limits import allowed_cores, usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Work is cut up by this number and not by n_jobs, so that n_jobs cannot change a sum's rounding.
-CORES = os.cpu_count() or 1
+CORES = usable_cores()
+# joblib and Dask also tell their workers this way to leave cores for each other.
+_VARIABLES = "OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT"
 
 
 class _Task(threading.local):
@@ -27,34 +31,33 @@ _task = _Task()
 
 
 def _start_pool() -> None:
-    global _pool, _blas_lock
-    _pool = ThreadPoolExecutor(CORES, thread_name_prefix="talweg")
-    _blas_lock = threading.Lock()
+    global _pool
+    _pool = ThreadPoolExecutor(CORES, thread_name_prefix="talweg", initializer=limit_this_thread)
 
 
 _pool: ThreadPoolExecutor
-_blas_lock: threading.Lock
 _start_pool()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_pool)
 
 
-@functools.cache
-def _usable_cores() -> int:
-    import joblib
-
-    # joblib and Dask tell their workers this way to leave cores for each other.
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(joblib.cpu_count(), int(limit) if limit.isdigit() and int(limit) else CORES)
-
-
 def count_threads(n_jobs: int | None) -> int:
-    """None and -1 are all cores, -2 all but one, and so on. Inside a task there is one thread."""
+    """-1 is all cores, -2 all but one, and so on. Inside a task there is one thread.
+
+    None follows `joblib.parallel_config`, or else is -1. "All" is within the user's limits.
+    """
     if _task.failures is not None:
         return 1
+    if n_jobs is None and "joblib" in sys.modules:
+        from joblib.parallel import get_active_backend
+
+        n_jobs = get_active_backend()[1]
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
-    return max(1, _usable_cores() + 1 + (n_jobs or -1))
+    settings = (os.environ.get(name, "").partition(",")[0] for name in _VARIABLES)
+    limits = [int(text) for text in settings if text.isdecimal() and int(text)]
+    cores = min(CORES, allowed_cores(), *limits, *users_thread_limits())
+    return max(1, cores + 1 + (n_jobs or -1))
 
 
 def raise_if_cancelled() -> None:
@@ -87,50 +90,25 @@ def parallel_map(
         finally:
             _task.failures = None
 
-    # The caller works too: it starts at once, and does it all if the pool is busy.
-    futures = [_pool.submit(work) for _ in range(threads - 1)]
+    def assist(busy: threading.Lock) -> None:
+        with busy:
+            work()
+
+    # The caller works too. It starts at once, and does it all if the pool is busy, cannot start
+    # a thread, or has shut down because the main thread has ended.
+    locks = [threading.Lock() for _ in range(threads - 1)]
+    with suppress(RuntimeError):
+        for busy in locks:
+            _pool.submit(assist, busy)
     work()
-    for future in futures:
+    for busy in locks:
         try:
-            future.cancel() or future.result()
+            with busy:
+                pass
         except KeyboardInterrupt as error:
             failures.append(error)
-            future.result()
+            with busy:
+                pass
     if failures:
         raise failures[0]
     return results
-
-
-@functools.cache
-def _blas_libraries() -> list[Any]:
-    return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-_blas_users = 0
-_blas_threads: list[int] = []
-
-
-def _set_blas_threads(counts: list[int]) -> None:
-    # Fits that overlap may begin on one thread and end on another.
-    threadpoolctl.OpenBLASController.clear_controlling_thread(force=True)
-    for library, count in zip(_blas_libraries(), counts, strict=True):
-        library.set_num_threads(count)
-    threadpoolctl.OpenBLASController.clear_controlling_thread()
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """Keep BLAS's spinning threads off our cores. The limit is process-wide, so it is counted."""
-    global _blas_users
-    with _blas_lock:
-        if not _blas_users:
-            _blas_threads[:] = [library.get_num_threads() for library in _blas_libraries()]
-            _set_blas_threads([1] * len(_blas_threads))
-        _blas_users += 1
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_users -= 1
-            if not _blas_users:
-                _set_blas_threads(_blas_threads)

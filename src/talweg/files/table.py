@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
-import psutil
 
 from talweg.files import dates, kinds, numbers, parquet, totals, words
 from talweg.files.delimited import Delimited
@@ -17,6 +16,7 @@ from talweg.files.kinds import Kind
 from talweg.files.names import Names
 from talweg.files.options import DateOrder, Decimal, ReadOptions
 from talweg.files.source import ROW, Source
+from talweg.limits import free_memory
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
@@ -114,7 +114,7 @@ class Table:
             for name in names
             if name not in verbatim and self.kind(self.head, name) == "number"
         ]
-        batches, size, free = [], 0.0, psutil.virtual_memory().available
+        batches, size, free = [], 0.0, free_memory()
         for batch in self.cells(numeric):
             batches.append(batch[[ROW, *names]])
             size += batches[-1].estimated_size()

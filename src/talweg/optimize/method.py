@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from talweg.limits import free_memory
 from talweg.optimize.objective import Objective, Vector
 
 
@@ -118,9 +119,7 @@ def check_memory(method: str, size: int, matrices: int) -> None:
     needed = 8 * matrices * size**2
     if needed < 2**26:  # not worth the time that asking takes
         return
-    import psutil
-
-    if needed > (free := psutil.virtual_memory().available):
+    if needed > (free := free_memory()):
         raise ValueError(
             f"Method {method!r} needs {needed / 1e9:,.1f} GB for its {size:,} × {size:,} matrices, "
             f"and {free / 1e9:,.1f} GB of memory is free. Use 'lbfgs', or fewer weights."
