@@ -2,6 +2,12 @@ import numpy as np
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """A fit with no `random_state` draws its seed from NumPy's global generator."""
+    np.random.seed(0)  # noqa: NPY002
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
