@@ -58,7 +58,7 @@ def test_a_collapsed_step_is_not_convergence():
 
 @pytest.mark.parametrize("method", ["lm", "bfgs"])
 def test_a_matrix_too_large_is_refused_before_any_call(method):
-    with pytest.raises(ValueError, match="GB for its 2,000,000 × 2,000,000"):
+    with pytest.raises(MemoryError, match=r"2,000,000 × 2,000,000 matrices, and needs .* GB"):
         talweg.least_squares(pytest.fail, np.zeros(2_000_000), method=method)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from talweg.optimize import stopping as rules
 from talweg.optimize.history import History
 from talweg.optimize.method import Method, Point
-from talweg.optimize.objective import Objective, Vector
-from talweg.optimize.stopping import Halt, Reason, Stop, Stopping, norm
+from talweg.optimize.objective import Objective, Vector, norm
+from talweg.optimize.stopping import Halt, Reason, Stop, Stopping
 
 BLOWUP = 1e6  # times the value's scale at the start: more than momentum ever overshoots
 RETRIES = 30  # failures in a row, for steppers that lower their rate at each

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from talweg.limits import free_memory
+from talweg.limits import check_memory
 from talweg.optimize.objective import Objective, Vector
 
 
@@ -114,13 +114,7 @@ def check_choice(name: str, value: object, choices: Any) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_memory(method: str, size: int, matrices: int) -> None:
+def check_matrices(method: str, size: int, count: int) -> None:
     """Refuse a method whose square matrices cannot fit, before any of them is allocated."""
-    needed = 8 * matrices * size**2
-    if needed < 2**26:  # not worth the time that asking takes
-        return
-    if needed > (free := free_memory()):
-        raise ValueError(
-            f"Method {method!r} needs {needed / 1e9:,.1f} GB for its {size:,} × {size:,} matrices, "
-            f"and {free / 1e9:,.1f} GB of memory is free. Use 'lbfgs', or fewer weights."
-        )
+    purpose = f"Unlike 'lbfgs', method {method!r} holds {size:,} × {size:,} matrices, and"
+    check_memory(8 * count * size**2, purpose)

@@ -15,8 +15,8 @@ from talweg.optimize.driver import Run
 from talweg.optimize.functions import Derivative, Residuals, Scalar
 from talweg.optimize.method import Method
 from talweg.optimize.methods.registry import resolve
-from talweg.optimize.objective import Objective, Vector
-from talweg.optimize.stopping import Stopping, norm
+from talweg.optimize.objective import Objective, Vector, norm
+from talweg.optimize.stopping import Stopping
 
 Function = Callable[..., Any] | Objective
 

@@ -1,6 +1,7 @@
 """What a method may ask of the function that it minimizes."""
 
 from abc import ABC, abstractmethod
+from math import sqrt
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -11,6 +12,11 @@ from talweg.optimize.bounds import Box
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]
 Indices = NDArray[np.int64]
+
+
+def norm(vector: Vector) -> float:
+    """The length of a vector, without the overhead of NumPy's general function."""
+    return sqrt(vector.dot(vector))
 
 
 class Objective(ABC):

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from talweg.optimize.bounds import project, projected_gradient
+from talweg.optimize.derivatives.spectrum import largest_curvature
 from talweg.optimize.method import Method, Point, check_count
-from talweg.optimize.objective import Objective, Vector
+from talweg.optimize.objective import Objective, Vector, norm
 
 DEFAULT_TOL = 1e-12
 ROUNDING = 4  # values this many epsilons apart cannot be told apart
@@ -73,10 +74,6 @@ class Halt(Exception):
     def __init__(self, reason: Reason, message: str) -> None:
         success = reason in (Reason.CONVERGED, Reason.TARGET, Reason.VALIDATION)
         self.stop = Stop(reason, success, message)
-
-
-def norm(vector: Vector) -> float:
-    return sqrt(vector.dot(vector))
 
 
 def has_settled(first: Point, last: Point, new: Point, tol: float, epsilon: float) -> str | None:
@@ -161,8 +158,6 @@ def unbounded(value: float, x: Vector) -> Halt:
 def diverged(objective: Objective, method: Method, lowest: Point, value: float) -> Halt:
     message = f"Diverged: the value went from {lowest.value:.6g} to {value:.3g}."
     if (rate := getattr(method, "learning_rate", None)) is not None:
-        from talweg.optimize.derivatives.spectrum import largest_curvature
-
         lambda_max = largest_curvature(objective, lowest.x, products=20)
         if 0 < lambda_max < inf and (limit := method.largest_stable_rate(lambda_max)):
             message += (

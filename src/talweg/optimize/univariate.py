@@ -10,7 +10,7 @@ from scipy.optimize import OptimizeResult
 
 from talweg.optimize.functions import as_number
 from talweg.optimize.history import History
-from talweg.optimize.line_search import by_values as scalar
+from talweg.optimize.line_search import by_values
 from talweg.optimize.line_search.by_values import Probes, Triple
 from talweg.optimize.stopping import check_tol
 
@@ -50,7 +50,7 @@ def golden_section(f: Function, bracket: Sequence[float], tol: float = 1e-6) -> 
     >>> round(golden_section(lambda x: (x - 3) ** 2, (0, 2, 5)).x, 5)
     3.0
     """
-    return _narrow(scalar.golden_section, f, bracket, tol)
+    return _narrow(by_values.golden_section, f, bracket, tol)
 
 
 def brent(f: Function, bracket: Sequence[float], tol: float = 1e-6) -> OptimizeResult:
@@ -61,7 +61,7 @@ def brent(f: Function, bracket: Sequence[float], tol: float = 1e-6) -> OptimizeR
     >>> round(brent(lambda x: (x - 3) ** 2, (0, 2, 5)).x, 5)
     3.0
     """
-    return _narrow(scalar.brent, f, bracket, tol)
+    return _narrow(by_values.brent, f, bracket, tol)
 
 
 def _probes(f: Function) -> Probes:
@@ -86,11 +86,11 @@ def _find_bracket(f: Probes, a: float, b: float) -> list[float]:
         a, b = b, a
     if f(a) == inf:
         raise ValueError(f"The function is not finite at either starting point, {b} or {a}.")
-    found = scalar.bracket_ahead(f, a, b, SHRINKS)
+    found = by_values.bracket_ahead(f, a, b, SHRINKS)
     if not found and f(b) == f(a):  # a plateau may end on either side
-        found = scalar.walk(f, a, b)
+        found = by_values.walk(f, a, b)
     if not found and f(b) >= f(a):
-        found = scalar.walk(f, b, a)
+        found = by_values.walk(f, b, a)
     if found and f(found[0]) < inf:
         return sorted(found)
     best = f.best()

@@ -11,8 +11,7 @@ import numpy as np
 
 from talweg.optimize.bounds import project
 from talweg.optimize.method import offers
-from talweg.optimize.objective import HessianProducts, Matrix, Objective, Vector
-from talweg.optimize.stopping import norm
+from talweg.optimize.objective import HessianProducts, Matrix, Objective, Vector, norm
 
 DENSE_SIZE = 200  # up to here the whole Hessian costs no more products than Lanczos would
 
@@ -40,7 +39,7 @@ class Curvature:
     @property
     def max_learning_rate(self) -> float:
         """2/λmax, above which gradient descent diverges."""
-        return 2 / self.lambda_max if self.lambda_max > 0 else inf
+        return largest_stable_rate(self.lambda_max) if self.lambda_max > 0 else inf
 
     @property
     def best_learning_rate(self) -> float:
@@ -101,6 +100,12 @@ def largest_curvature(objective: Objective, x: Vector, products: int = 6) -> flo
     """The largest |eigenvalue|, from a few Hessian-vector products. NaN if they are not finite."""
     matrix = _tridiagonal(list(islice(_lanczos(_hessian_product(objective, x), x.size), products)))
     return float(np.abs(np.linalg.eigvalsh(matrix)).max()) if np.isfinite(matrix).all() else nan
+
+
+def largest_stable_rate(lambda_max: float, momentum: float = 0.0, nesterov: bool = False) -> float:
+    """The learning rate above which gradient descent diverges at this curvature."""
+    limit = 2 * (1 + momentum) / lambda_max
+    return limit / (1 + 2 * momentum) if nesterov else limit
 
 
 def stable_learning_rate(objective: Objective, x: Vector) -> float:

@@ -10,8 +10,8 @@ from typing import Any
 
 from talweg.optimize.method import Method, Point, Stepper, check_choice
 from talweg.optimize.methods.steepest_descent import LineMethod, LineStepper
-from talweg.optimize.objective import Objective, Vector
-from talweg.optimize.stopping import ROUNDING, norm
+from talweg.optimize.objective import Objective, Vector, norm
+from talweg.optimize.stopping import ROUNDING
 
 Beta = Callable[[Vector, Vector, Vector], float]
 DOWNHILL = 0.01  # of the slope along −g, below which a direction is not worth a search

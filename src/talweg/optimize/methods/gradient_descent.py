@@ -7,7 +7,7 @@ the curvature, which changes along the way: it creeps up, and is halved when a s
 from dataclasses import dataclass
 from typing import Any
 
-from talweg.optimize.derivatives.spectrum import stable_learning_rate
+from talweg.optimize.derivatives.spectrum import largest_stable_rate, stable_learning_rate
 from talweg.optimize.method import Method, Point, Stepper, check_learning_rate, check_momentum
 from talweg.optimize.objective import Objective, Vector
 
@@ -37,7 +37,7 @@ class GradientDescent(Method):
         return RateStepper(objective, self.learning_rate)
 
     def largest_stable_rate(self, lambda_max: float) -> float:
-        return 2 / lambda_max
+        return largest_stable_rate(lambda_max)
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,7 @@ class Momentum(GradientDescent):
         return _Coasting(objective, self.learning_rate, self.momentum, self.nesterov)
 
     def largest_stable_rate(self, lambda_max: float) -> float:
-        limit = 2 * (1 + self.momentum) / lambda_max
-        return limit / (1 + 2 * self.momentum) if self.nesterov else limit
+        return largest_stable_rate(lambda_max, self.momentum, self.nesterov)
 
 
 class RateStepper(Stepper):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from talweg.optimize import kernels
-from talweg.optimize.method import Method, Point, Stepper, check_count, check_memory
+from talweg.optimize.method import Method, Point, Stepper, check_count, check_matrices
 from talweg.optimize.methods.quasi_newton import LimitedStepper
 from talweg.optimize.objective import GaussNewton, Matrix, Objective, Vector
 from talweg.optimize.stopping import ROUNDING
@@ -61,7 +61,7 @@ class _Damped(Stepper):
         self.system_at: Vector | None = None
 
     def start(self, x: Vector) -> Point:
-        check_memory(LevenbergMarquardt.name, x.size, MATRICES)
+        check_matrices(LevenbergMarquardt.name, x.size, MATRICES)
         self.factor, self.ones = kernels.empty_factor(x.size), np.ones(x.size)
         if self.corrections is None:
             # The gradient of a user's residuals takes their whole Jacobian.

@@ -11,7 +11,7 @@ import numpy as np
 
 from talweg.optimize import kernels
 from talweg.optimize.bounds import Mask
-from talweg.optimize.method import Point, Stepper, check_count, check_memory
+from talweg.optimize.method import Point, Stepper, check_count, check_matrices
 from talweg.optimize.methods.steepest_descent import LineMethod, LineStepper
 from talweg.optimize.objective import Matrix, Objective, Vector
 
@@ -90,7 +90,7 @@ class _Learning(LineStepper):
 
 class _Dense(_Learning):
     def start(self, x: Vector) -> Point:
-        check_memory(BFGS.name, x.size, matrices=1)
+        check_matrices(BFGS.name, x.size, count=1)
         return super().start(x)
 
     def forget(self, size: int) -> None:

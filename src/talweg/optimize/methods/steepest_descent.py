@@ -11,8 +11,8 @@ from talweg.optimize.bounds import Box, projected_gradient
 from talweg.optimize.line_search.by_values import NARROWINGS, Probes, bracket_ahead
 from talweg.optimize.line_search.wolfe import wolfe
 from talweg.optimize.method import Method, Point, Stepper, check_choice
-from talweg.optimize.objective import Objective, Vector
-from talweg.optimize.stopping import FAR, ROUNDING, norm, unbounded
+from talweg.optimize.objective import Objective, Vector, norm
+from talweg.optimize.stopping import FAR, ROUNDING, unbounded
 
 WIDTH = 1e-6  # of the final bracket, relative to the step
 SHRINKS = 11  # each harder than the last: 1e-28 in all

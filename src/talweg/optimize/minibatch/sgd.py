@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from talweg.optimize.derivatives.spectrum import stable_learning_rate
+from talweg.optimize.derivatives.spectrum import largest_stable_rate, stable_learning_rate
 from talweg.optimize.method import check_momentum
 from talweg.optimize.minibatch.epochs import MiniBatchMethod
 from talweg.optimize.minibatch.rules import rule
@@ -49,8 +49,7 @@ class SGD(MiniBatchMethod):
         return stable_learning_rate(objective, x) / (1 + 4 / (batch_size * (1 - self._momentum)))
 
     def largest_stable_rate(self, lambda_max: float) -> float:
-        mu = self._momentum
-        return 2 * (1 + mu) / ((1 + 2 * mu if self.nesterov else 1) * lambda_max)
+        return largest_stable_rate(lambda_max, self._momentum, self.nesterov)
 
 
 @rule(SGDState)
