@@ -18,9 +18,9 @@ from talweg import MLPClassifier, MLPRegressor
 from talweg.cluster import partitions as cluster
 from talweg.cluster import workers
 from talweg.data.examples import read_examples
+from talweg.learners.options import Options
+from talweg.learners.plain import plain_design
 from talweg.network.objective import NetworkObjective
-from talweg.training.options import Options
-from talweg.training.plain import plain_design
 
 N = 1000
 rng = np.random.default_rng(0)

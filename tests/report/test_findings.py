@@ -9,13 +9,13 @@ from sklearn.metrics import confusion_matrix, log_loss
 from sklearn.preprocessing import StandardScaler
 
 from talweg.data.examples import gather, read_examples
+from talweg.learners.plain import plain_design
 from talweg.learners.trainee import Trainee
 from talweg.network.rows import Shard
 from talweg.report.baseline import linear_baseline
 from talweg.report.findings import judge
 from talweg.training.fitting import Options, fit
 from talweg.training.metrics import Scored
-from talweg.training.plain import plain_design
 
 
 def train(X, y, **options):

@@ -5,10 +5,10 @@ from sklearn.linear_model import RidgeCV
 
 from talweg import MLPClassifier, MLPRegressor
 from talweg.auto.blending import blend_fairly, choose_shares
+from talweg.auto.result import Interrupted
 from talweg.learners.evidence import Evidence
+from talweg.learners.options import Options
 from talweg.training import fitting
-from talweg.training.options import Options
-from talweg.training.result import Interrupted
 
 
 def fit(X, y, rows=None, **settings):

@@ -10,8 +10,8 @@ import pytest
 import threadpoolctl
 
 from talweg import Adam, MLPRegressor
+from talweg.learners.options import Options
 from talweg.training import fitting
-from talweg.training.options import Options
 
 
 def predictions(seed=0):

@@ -1,15 +1,17 @@
 """Fitting error bars to held-out errors."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from talweg.losses.link import Link
+from talweg.losses.loss import Scored
 from talweg.model.member import Member
 from talweg.model.spread import Spread
 from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS
 from talweg.optimize.objective import Matrix, Vector
-from talweg.training.metrics import Scored
 
 MOST_LEVELS = 200
 FACTORS = 2 ** np.arange(-4, 2.1, 0.25)
@@ -21,12 +23,16 @@ def mean_square(held_out: Scored) -> Vector:
     return np.maximum(weights @ errors**2 / weights.sum(), TINY)
 
 
-def constant_spread(held_out: Scored, dtype: str, disagreement: Matrix | float = 0.0) -> Spread:
+def log_link(variance: Vector, factor: float) -> Link:
+    ones = np.ones_like(variance)
+    return Link("numbers", np.log(variance), factor * ones, ones > 0)
+
+
+def constant_spread(held_out: Scored, dtype: Any, disagreement: Matrix | float = 0.0) -> Spread:
     """Error bars for noise of one size."""
     variance = mean_square(held_out)
-    net = Architecture(np.empty((0, FIELDS)), (), len(variance), "identity", "spread")
-    scaling = np.array([np.log(variance), np.ones_like(variance)])
-    noise = Member(net, np.zeros(net.n_weights, dtype), scaling, log=True)
+    net = Architecture(np.empty((0, FIELDS)), (), len(variance), "identity")
+    noise = Member(net, np.zeros(net.n_weights, dtype), log_link(variance, 1.0))
     return calibrate(noise, held_out, variance, disagreement)
 
 
@@ -37,9 +43,9 @@ def calibrate(
     errors, weights = held_out.predicted - held_out.rows.targets, held_out.rows.weights()
     totals = (factor * variance + disagreement for factor in FACTORS)
     factor = FACTORS[np.argmin([weights @ (np.log(t) + errors**2 / t) for t in totals], axis=0)]
-    scaling = np.array([noise.scaling[0] + np.log(factor), noise.scaling[1]])
+    link = replace(noise.link, offset=noise.link.offset + np.log(factor))
     curve = _coverage_curve(errors / np.sqrt(factor * variance + disagreement))
-    return Spread(Member(noise.architecture, noise.weights, scaling, log=True), *curve)
+    return Spread(replace(noise, link=link), *curve)
 
 
 def narrow(spread: Spread, held_out: Scored, disagreement: Matrix, share: float) -> Spread:

@@ -1,24 +1,30 @@
 """A small network that learns where a model's held-out errors are larger."""
 
+from typing import Any
+
 import numpy as np
 
-from talweg.auto.budget import soap_step
-from talweg.auto.calibration import calibrate, constant_spread, mean_square
+from talweg.auto.calibration import calibrate, constant_spread, log_link, mean_square
 from talweg.data.examples import Split
+from talweg.learners.costs import soap_step
 from talweg.learners.design import Design
 from talweg.learners.encoding import Encoder
-from talweg.learners.trainee import Trainee, train_all
+from talweg.learners.learner import Job
+from talweg.learners.options import Options
+from talweg.learners.plain import Plain
+from talweg.learners.trainer import Trainer
+from talweg.losses.link import Link
+from talweg.losses.loss import Head, Scored, formulas
 from talweg.model.member import Member
 from talweg.model.spread import Spread
 from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Feature, Shape
+from talweg.network.kernels.losses import Formula
 from talweg.network.kernels.noise import Noise
 from talweg.network.rows import LocalRows, Shard
 from talweg.optimize.minibatch.soap import SOAP
 from talweg.optimize.objective import Matrix, Vector
 from talweg.optimize.stopping import Stopping
-from talweg.training.metrics import Scored
-from talweg.training.options import Options
 
 FEWEST_ROWS = 50
 FOLDS = 4
@@ -37,40 +43,37 @@ def learn_spread(
         return constant_spread(held_out, options.dtype, disagreement)
     squares = np.maximum((predicted - rows.targets) ** 2 / variance, FLOOR)
     shard = Shard(np.hstack([rows.table, predicted]), squares, rows.row_weights, rows.index)
-    design, folds = _design(encoder, predicted, work), rows.index % FOLDS
-    trainees = [
-        Trainee(
-            design,
-            Split(LocalRows(shard.subset(folds != k)), LocalRows(shard.subset(folds == k))),
-            Options(dtype=options.dtype),
-            (encoder.examples.seed, k),
-        )
+    learner, folds = Plain(_design(encoder, predicted, work, options.dtype)), rows.index % FOLDS
+    splits = (
+        Split(LocalRows(shard.subset(folds != k)), LocalRows(shard.subset(folds == k)))
         for k in range(FOLDS)
-    ]
-    train_all(trainees, options.n_jobs)
-    members, noise = [trainee.member() for trainee in trainees], np.empty_like(predicted)
+    )
+    jobs = [Job(learner, split, (encoder.examples.seed, k), work) for k, split in enumerate(splits)]
+    members = [trained.members[0] for trained in Trainer(options.n_jobs).run(jobs)]
+    noise = np.empty_like(predicted)
     for k, member in enumerate(members):
         noise[folds == k] = variance * np.exp(member.predict(shard.table[folds == k]))
     return calibrate(_merge(members, variance), held_out, noise, disagreement)
 
 
-def _design(encoder: Encoder, predicted: Matrix, work: float) -> Design:
-    features, width = [*encoder.encode(Shape.SOFT).features], predicted.shape[1]
+def _design(encoder: Encoder, predicted: Matrix, work: float, dtype: Any) -> Design:
+    features, width = [*encoder.encode().features], predicted.shape[1]
     for column, values in enumerate(predicted.T, len(encoder.examples.schema.columns)):
         least, low, middle, high = np.quantile(values, [0, 0.1, 0.5, 0.9])
         if low < high:
             features.append(Feature(column, Shape.ASINH, middle, 4 / (high - low)))
         if high > 3 * least > 0:  # much like a logarithm, for errors in proportion to the target
             features.append(Feature(column, Shape.ASINH, 0, 1 / least))
-    net = Architecture(np.reshape(features, (-1, FIELDS)), (16,), width, "tanh", "spread")
+    net = Architecture(np.reshape(features, (-1, FIELDS)), (16,), width, "tanh")
     steps = int(np.clip(work / (FOLDS * CHECKPOINTS * soap_step(net, BATCH)), *STEPS))
     return Design(
         net,
-        np.repeat([[0.0], [1.0]], width, axis=1),
+        Head(Link.unscaled("numbers", width), formulas(width, Formula.VARIANCE)),
         SOAP(
             0.01, batch_size=BATCH, schedule="linear", steps_per_iteration=steps, weight_decay=0.1
         ),
         Stopping(CHECKPOINTS, tol=0, patience=4),
+        dtype,
         noise=Noise(np.full(len(features), BLUR), 0.0),
     )
 
@@ -80,6 +83,5 @@ def _merge(members: list[Member], variance: Vector) -> Member:
     like = members[0].architecture
     firsts, lasts = zip(*(like.layers(member.weights) for member in members), strict=True)
     last = np.vstack([*(layer[:-1] for layer in lasts), sum(layer[-1] for layer in lasts)])
-    net = Architecture(like.features, [len(last) - 1], like.n_outputs, like.activation, like.loss)
-    scaling = np.array([np.log(variance), np.full(len(variance), 1 / len(members))])
-    return Member(net, np.append(np.hstack(firsts), last), scaling, log=True)
+    net = Architecture(like.features, [len(last) - 1], like.n_outputs, like.activation)
+    return Member(net, np.append(np.hstack(firsts), last), log_link(variance, 1 / len(members)))

@@ -1,21 +1,24 @@
 """solver="auto": race several designs on held-out rows, and spend the rest on the winners."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import islice
 from math import ceil
 
 import numpy as np
 
 from talweg.auto.blending import is_clearly_worse
-from talweg.auto.budget import EFFORTS, total_work
+from talweg.auto.budget import total_work
 from talweg.auto.committee import NOISE_WORK, conclude, weigh
-from talweg.auto.planning import Planner
 from talweg.auto.portfolio import Candidate, portfolio, specialists
 from talweg.auto.race import Entry, Race
+from talweg.auto.result import Fit, best_of
 from talweg.data.examples import Examples, Split, gather
-from talweg.training.options import Options
-from talweg.training.plain import best_of
-from talweg.training.result import Fit, Interrupted, Progress
+from talweg.learners.design import Setup
+from talweg.learners.encoding import Encoder, Encoding
+from talweg.learners.learner import Job
+from talweg.learners.options import EFFORTS, Options
+from talweg.learners.trainer import Trainer
 
 FOLD_ROWS = 1500  # enough to stop a network by
 WIDE_TARGET = 30.0  # the ratio of its high to its low values, from which a log scale is tried
@@ -28,39 +31,37 @@ REFIT_WORK = 0.25  # of the budget, at least
 MOST_REFITS = 12
 
 
-def fit_automatically(examples: Examples, options: Options, progress: Progress | None) -> Fit:
-    recipe = _Recipe(examples, options, progress)
-    race, encoder = recipe.race, recipe.planner.encoder
-    try:
-        recipe.qualify()
-        recipe.lengthen()
-        recipe.refit()
-        return conclude(race, recipe.finalists(), encoder, interrupted=False)
-    except KeyboardInterrupt:
-        if race.entries:
-            raise Interrupted(
-                conclude(race, recipe.finalists(), encoder, interrupted=True)
-            ) from None
-        if trained := [trainee for trainee in race.started if trainee.run.n_iter]:
-            raise Interrupted(best_of(examples, trained)) from None
-        raise
-
-
-class _Recipe:
-    def __init__(self, examples: Examples, options: Options, progress: Progress | None) -> None:
+class Recipe:
+    def __init__(self, examples: Examples, options: Options, trainer: Trainer) -> None:
         self.examples, self.options, self.effort = examples, options, EFFORTS[options.effort]
-        self.planner, splits = Planner(examples, options), self._splits()
-        budget = total_work(self.effort, examples.n_rows, self.planner.usual_network())
-        self.race = Race(examples, options, splits, budget, progress)
+        self.encoder, splits = Encoder(examples), self._splits()
+        self.head = cache(partial(options.loss_function.head, examples))
+        usual = Setup(options, Encoding(self.encoder.plain), self.head(False)).network(
+            (64, 64), "tanh"
+        )
+        budget = total_work(self.effort, examples.n_rows, usual)
+        self.race = Race(examples, options, splits, budget, trainer)
         self.n_folds, self.n_rows = len(splits), splits[0].n_training_rows
         self.log = False
+
+    def train(self) -> None:
+        self.qualify()
+        self.lengthen()
+        self.refit()
+
+    def conclude(self, interrupted: bool) -> Fit:
+        if not self.race.entries:
+            return best_of(self.examples, self.race.loss, self.race.trainer.finished)
+        return conclude(self.race, self.finalists(), self.encoder, interrupted)
 
     def qualify(self) -> None:
         """Try each candidate on some folds, and the best of them on the rest."""
         race, effort, first_folds = self.race, self.effort, ceil(0.4 * self.n_folds)
         try_log = _spans_magnitudes(self.examples)
         extras = specialists(len(self.examples.schema.columns))
-        runs = (effort.candidates + sum(bool(c.hidden) for c in extras) + 2 * try_log) * first_folds
+        runs = (
+            effort.candidates + sum("hidden" in c.settings for c in extras) + 2 * try_log
+        ) * first_folds
         runs += effort.finalists * (self.n_folds - first_folds)
         work = np.interp(self.n_folds, [1, 5], effort.racing) * race.budget / runs
         listed = self._first_entries(portfolio(self.examples.n_rows), work)
@@ -80,7 +81,7 @@ class _Recipe:
         while True:
             late = [
                 entry
-                for entry, share in self._shares().items()
+                for entry, share in self.shares().items()
                 if share >= LEADING and entry.is_unfinished(LATE) and race.is_longest(entry)
             ][:2]
             spare = ((1 - REFIT_WORK) * race.budget - race.spent) / self.n_folds
@@ -93,7 +94,7 @@ class _Recipe:
 
     def refit(self) -> None:
         """Spend what is left on networks that see all rows."""
-        race, examples, shares = self.race, self.examples, self._shares()
+        race, examples, shares = self.race, self.examples, self.shares()
         # A run whose rate falls to zero takes twice as long to get to the folds' best point. A
         # committee gains from members that go beyond it, unless the target is mostly noise.
         stretch = 2 + 5 * race.explained(next(iter(shares))) ** 2
@@ -109,24 +110,29 @@ class _Recipe:
             counts[entry] += 1
             chosen.append(entry)
         chosen.sort(key=lambda entry: -works[entry])
+        everything = Split(examples.rows)
         jobs = [
-            (
-                self.planner.design(entry.candidate, works[entry], examples.n_rows, self.log),
-                Split(examples.rows, None),
-                None if entry.is_stochastic else entry.trainees[i % self.n_folds].run.point.x,
+            Job(
+                e.learner,
+                everything,
+                (),
+                works[e],
+                e.folds[i % self.n_folds].weights,
+                None,
+                examples.n_rows,
             )
-            for i, entry in enumerate(chosen)
+            for i, e in enumerate(chosen)
         ]
-        for entry, trainee in zip(chosen, race.train(jobs), strict=True):
-            entry.refits.append(trainee)
+        for entry, trained in zip(chosen, race.train(jobs), strict=True):
+            entry.refits.append(trained)
 
     def finalists(self) -> list[Entry]:
         """The entries on the chosen scale that have run the most folds."""
-        entries = [entry for entry in self.race.entries if entry.design.log == self.log]
-        n_folds = max(len(entry.trainees) for entry in entries)
-        return [entry for entry in entries if len(entry.trainees) == n_folds]
+        entries = [entry for entry in self.race.entries if entry.log == self.log]
+        n_folds = max(len(entry.folds) for entry in entries)
+        return [entry for entry in entries if len(entry.folds) == n_folds]
 
-    def _shares(self) -> dict[Entry, float]:
+    def shares(self) -> dict[Entry, float]:
         return weigh(self.race, self.finalists())
 
     def _splits(self) -> list[Split]:
@@ -140,16 +146,17 @@ class _Recipe:
         return splits
 
     def _first_entries(self, candidates: list[Candidate], work: float) -> Iterator[Entry]:
-        # On many rows, a first run has too few iterations for LM to show its worth.
         for candidate in candidates:
-            given = work * (2 if candidate.solver == "lm" and self.n_folds == 1 else 1)
-            if self.planner.allows(candidate, given, self.n_rows):
-                yield self._entry(candidate, given)
+            entry = self._entry(
+                candidate, work * (1 + (candidate.slow_start and self.n_folds == 1))
+            )
+            if entry.learner.cost(self.n_rows) <= entry.work:
+                yield entry
 
     def _choose_scale(self, entries: list[Entry], n_folds: int) -> list[Entry]:
         """Take the log scale, which keeps predictions positive, unless it is clearly worse."""
         race = self.race
-        pilots = [entries[0], *(entry for entry in entries[1:] if not entry.is_stochastic)]
+        pilots = [entries[0], *(entry for entry in entries[1:] if entry.candidate.slow_start)]
         logs = [self._entry(entry.candidate, entry.work, log=True) for entry in pilots]
         race.run(pilots + logs, n_folds)
         self.log = not is_clearly_worse(race.errors(logs), race.errors(pilots))
@@ -158,8 +165,10 @@ class _Recipe:
         return logs + [self._entry(e.candidate, e.work) for e in entries if e not in pilots]
 
     def _entry(self, candidate: Candidate, work: float, log: bool = False) -> Entry:
-        design = self.planner.design(candidate, work, self.n_rows, log or self.log)
-        return Entry(candidate, work, design)
+        log = log or self.log
+        return Entry(
+            candidate, candidate.build(self.options, self.encoder, self.head(log)), work, log
+        )
 
 
 def _spans_magnitudes(examples: Examples) -> bool:

@@ -16,6 +16,7 @@ from talweg.files.options import ReadOptions, Roles
 
 if TYPE_CHECKING:
     from talweg.files.roles import Dataset
+    from talweg.learners.learner import Watch
     from talweg.model.model import Model
 
 Effort = Annotated[
@@ -60,7 +61,9 @@ def fit(
             outputs.check_same_targets(path, dataset.y.columns)
         options = replace(options, task=dataset.task)
         with _training(path) as progress:
-            result = fitting.fit(dataset.X, dataset.y, options, progress=progress, **dataset.rows)
+            result = fitting.fit(
+                dataset.X, dataset.y, options, watch=_watching(progress), **dataset.rows
+            )
         _conclude(result.model, path, as_json)
         if report or as_json:
             from talweg.report.findings import judge
@@ -89,7 +92,7 @@ def sweep(
     reading: Reading,
 ) -> None:
     """Show the error by number of hidden units, many starts each."""
-    from talweg.training.options import Options
+    from talweg.learners.options import Options
     from talweg.training.sweep import sweep
 
     sizes = whole_numbers(hidden, "--hidden")
@@ -98,7 +101,9 @@ def sweep(
     dataset = _read(data, roles, reading, as_json)
     options = Options(dataset.task, solver=solver, restarts=restarts, **training)
     with _training(output or Path(f"{data.resolve().stem}.talweg")) as progress:
-        result = sweep(dataset.X, dataset.y, options, sizes, progress=progress, **dataset.rows)
+        result = sweep(
+            dataset.X, dataset.y, options, sizes, watch=_watching(progress), **dataset.rows
+        )
     rows = [
         (row["hidden"][0], row["best"], row["median"], row["worst"], row["best_training"])
         for row in result.table()
@@ -116,7 +121,7 @@ def sweep(
             plots.plot_sweep(result, figure.subplots())
     if as_json:
         display.say_json(
-            _document(dataset, output) | result.model.summary | {"sizes": result.table()}
+            _document(dataset, output) | dict(result.model.summary) | {"sizes": result.table()}
         )
 
 
@@ -132,9 +137,9 @@ def compare(
     reading: Reading,
 ) -> None:
     """Run every solver from the same starting weights."""
+    from talweg.learners.options import Options
     from talweg.optimize.methods.registry import METHODS, resolve
     from talweg.training.compare import compare
-    from talweg.training.options import Options
 
     names = [resolve(name).name for each in solver or METHODS for name in each.split(",")]
     outputs.check_picture(plot)
@@ -142,7 +147,9 @@ def compare(
     dataset = _read(data, roles, reading, as_json)
     options = Options(dataset.task, _layers(hidden), **training)
     with display.progress_bar("Training") as progress:
-        results = compare(dataset.X, dataset.y, options, names, progress=progress, **dataset.rows)
+        results = compare(
+            dataset.X, dataset.y, options, names, watch=_watching(progress), **dataset.rows
+        )
     rows = [
         (
             name,
@@ -180,6 +187,10 @@ def gallery(
     with display.progress_bar("Drawing") as progress:
         paths = write_gallery(output, progress)
     say(*(f"Wrote {path}" for path in paths))
+
+
+def _watching(progress: Callable[[float], None] | None) -> "Watch | None":
+    return progress and (lambda step: progress(step.done))
 
 
 def _layers(hidden: str | None) -> list[int] | None:
@@ -220,8 +231,8 @@ def _read(
 @contextmanager
 def _training(path: Path) -> Iterator[Callable[[float], None] | None]:
     """Show progress, and on Ctrl-C save the best model so far beside `path`."""
+    from talweg.auto.result import Interrupted
     from talweg.model.file import save
-    from talweg.training.result import Interrupted
 
     try:
         with display.progress_bar("Training") as progress:

@@ -1,1 +1,7 @@
-"""Training and predicting on Dask clusters and joblib backends."""
+"""Training and predicting on Dask clusters."""
+
+from typing import Any
+
+
+def is_distributed(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from talweg.cluster import is_distributed
 from talweg.data.columns import Column
-from talweg.data.examples import is_distributed
 from talweg.data.survey import Part, read_part
 from talweg.extras import require
 from talweg.network.rows import LocalRows, Rows

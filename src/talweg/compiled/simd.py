@@ -163,6 +163,12 @@ for _add in operator.add, operator.iadd:
     )
 
 
+@intrinsic(prefer_literal=False)
+def flag(_: Any, value: Any) -> Any:
+    """A plain boolean. Numba would compile a function again for each literal that it is given."""
+    return types.boolean(types.boolean), lambda context, builder, _, args: args[0]
+
+
 @intrinsic
 def pointer(_: Any, array: Any) -> Any:
     """The first element of a C-ordered array. It does not keep the array alive."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,20 +11,33 @@ from talweg.data.columns import Column, refuse_infinity, to_matrix
 from talweg.data.folds import Folds, cluster_folds, held_out, local_folds, trained_on
 from talweg.data.moments import Moments
 from talweg.data.schema import Schema
-from talweg.data.survey import Part, Survey, code_labels, read_part
+from talweg.data.survey import Part, Survey, code_labels
 from talweg.network.rows import LocalRows, Rows, Shard
-from talweg.training.options import Options
 
+MOST_SCORED, SCORED_CELLS = 50_000, 2_000_000  # rows of a split, and rows times outputs
 LARGEST_VALUE = 1e150  # its square must be finite
 
 
-class Split(NamedTuple):
-    train: Rows
-    held: Rows | None
+@dataclass(frozen=True)
+class Split:
+    """Rows to train on, and rows held out from them."""
 
-    @property
+    train: Rows
+    held: Rows | None = None
+    most_scored: int = MOST_SCORED
+
+    def __sizeof__(self) -> int:
+        """Dask sends a large argument to its workers once, and a small one with every task."""
+        return 8 * self.n_training_rows
+
+    @cached_property
     def n_training_rows(self) -> int:
         return self.train.add_up(Shard.size)[0]
+
+    @cached_property
+    def scored(self) -> Shard | None:
+        """The held-out rows that predictions are kept for."""
+        return None if self.held is None else gather(self.held, self.most_scored)
 
 
 @dataclass(frozen=True)
@@ -49,8 +62,9 @@ class Examples:
         return cluster_folds(self.rows, self.seed, classify)
 
     def split(self, fold: int, share: float) -> Split:
+        most_scored = min(MOST_SCORED, SCORED_CELLS // self.schema.n_outputs)
         if self.validation is not None:
-            return Split(self.rows, self.validation)
+            return Split(self.rows, self.validation, most_scored)
         where = self.folds, self.folds.arc(fold, share)
         train, held = self.rows.map(trained_on, *where), self.rows.map(held_out, *where)
         if not (train.add_up(Shard.size)[0] and held.add_up(Shard.size)[0]):
@@ -59,61 +73,40 @@ class Examples:
                 "that ends before another begins. Give X_val and y_val, or name a solver and turn "
                 "early stopping off."
             )
-        return Split(train, held)
+        return Split(train, held, most_scored)
 
 
-def read_examples(
-    X: Any,
-    y: Any,
-    options: Options,
+def to_examples(
+    parts: Rows,
+    classify: bool,
+    class_weight: Any,
     seed: int,
     *,
-    sample_weight: Any = None,
     groups: Any = None,
     time: Any = None,
-    X_val: Any = None,
-    y_val: Any = None,
     classes: Any = None,
     like: Schema | None = None,
 ) -> Examples:
     """Check and convert the rows. With `like`, its columns and classes are kept."""
-    if is_distributed(X):
-        from talweg.cluster.partitions import distribute
-
-        if groups is not None or time is not None:
-            raise ValueError("With Dask input, give X_val and y_val in place of groups or time.")
-        parts = distribute(X, y, sample_weight, options.classify)
-    else:
-        parts = LocalRows(read_part(X, y, sample_weight, options.classify))
-    survey: Survey = parts.add_up(Survey.of, options.classify)
+    survey: Survey = parts.add_up(Survey.of, classify)
     if not survey.kinds:
         shape = (survey.n_rows, 0)
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if survey.n_rows < (1 if like or classes is not None else 2):
         raise ValueError(f"X has {survey.n_rows} sample(s), and training needs at least 2 rows.")
-    if like is None and options.classify:
+    if like is None and classify:
         classes = survey.classes() if classes is None else np.unique(classes)
     schema = like or Schema(
         survey.columns(), survey.names is not None, survey.target_names, classes
     )
-    class_weights = _class_weights(options.class_weight, schema.classes, survey)
+    class_weights = _class_weights(class_weight, schema.classes, survey)
 
     rows = parts.map(to_shard, schema, class_weights)
     n_rows, inputs, targets = rows.add_up(_measure, schema.columns)
     if not n_rows:
         raise ValueError("Every row's weight is zero.")
     schema = replace(schema, columns=_with_ranges(schema.columns, inputs, n_rows, like is not None))
-    if (X_val is None) != (y_val is None):
-        raise ValueError("X_val and y_val must be given together.")
-    validation = None
-    if X_val is not None:
-        given = read_examples(X_val, y_val, options, seed, like=schema)
-        validation = given.rows
-    return Examples(schema, rows, n_rows, inputs, targets, seed, groups, time, validation)
-
-
-def is_distributed(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
+    return Examples(schema, rows, n_rows, inputs, targets, seed, groups, time)
 
 
 def to_shard(part: Part, schema: Schema, class_weights: NDArray[Any] | None = None) -> Shard:

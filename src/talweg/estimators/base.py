@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from talweg.data.examples import Split, is_distributed, read_examples
+from talweg.cluster import is_distributed
 from talweg.estimators.parameters import to_json
-from talweg.learners.trainee import Trainee
+from talweg.learners.learner import Step
+from talweg.learners.options import Options
 from talweg.model import file
 from talweg.model.model import Model
-from talweg.optimize.derivatives.spectrum import Curvature, measure_curvature
+from talweg.model.summary import Summary
+from talweg.optimize.derivatives.spectrum import Curvature
 from talweg.optimize.history import History
 from talweg.optimize.method import Method
-from talweg.optimize.stopping import Reason
 from talweg.training import fitting
-from talweg.training.options import Options
-from talweg.training.plain import plain_design
+from talweg.training.curvature import curvature
+from talweg.training.streaming import Stream
 
 _OPTIONS = [field.name for field in fields(Options)]
 
@@ -80,9 +81,9 @@ class BaseMLP(BaseEstimator):
             "X_val": X_val,
             "y_val": y_val,
         }
-        y, progress = self._prepare_targets(y, start), _show_progress if self.verbose else None
+        y, watch = self._prepare_targets(y, start), _show_progress if self.verbose else None
         try:
-            fit = fitting.fit(X, y, self._options(), start=start, progress=progress, **rows)
+            fit = fitting.fit(X, y, self._options(), start=start, watch=watch, **rows)
         except fitting.Interrupted as interruption:
             self._adopt(interruption.fit)
             raise KeyboardInterrupt from None
@@ -92,11 +93,11 @@ class BaseMLP(BaseEstimator):
         return self
 
     def _partial_fit(self, X: Any, y: Any, **rows: Any) -> Self:
-        model, trainees = getattr(self, "model_", None), getattr(self, "_trainees", [])
-        y = self._prepare_targets(y, model)
-        fit = fitting.partial_fit(X, y, self._options(), model, trainees, **rows)
-        self._adopt(fit)
-        self._trainees = fit.trainees
+        model, stream = getattr(self, "model_", None), getattr(self, "_stream", None)
+        if stream is None or stream.options != self._options():
+            stream = Stream(self._options())
+        self._adopt(stream.feed(X, self._prepare_targets(y, model), model, **rows))
+        self._stream = stream
         return self
 
     def input_gradient(self, X: Any) -> NDArray[Any]:
@@ -114,22 +115,12 @@ class BaseMLP(BaseEstimator):
 
     def curvature(self, X: Any, y: Any, sample_weight: Any = None) -> Curvature:
         """The curvature of the training error on these rows, at the leading network's weights."""
-        model, options = (
-            self._fitted(),
-            replace(self._options(), dtype="float64", solver="lbfgs", alpha=0.0),
-        )
-        if not isinstance(alpha := model.summary["candidates"][0]["alpha"], str):
-            options = replace(options, alpha=alpha)
-        examples = read_examples(X, y, options, 0, sample_weight=sample_weight, like=model.schema)
-        leader = model.members[0]
-        design = plain_design(examples, options, options.solver, leader)
-        run = Trainee(design, Split(examples.rows, None), options, (0,), leader.weights).run
-        return measure_curvature(run.objective, run.point.x)
+        return curvature(self._fitted(), X, y, self._options(), sample_weight)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `talweg.load` and the command line."""
         model = self._fitted()
-        extras = {
+        extras: Summary = {
             "parameters": to_json(self.get_params(deep=False)),
             "flat_target": self._flat_target,
         }
@@ -169,16 +160,16 @@ class BaseMLP(BaseEstimator):
 
     def _adopt(self, fit: fitting.Fit) -> None:
         self._adopt_model(fit.model)
-        run = fit.trainees[0].run
-        self.history_ = run.history
-        if run.stop is not None and run.stop.reason in (Reason.DIVERGED, Reason.NOT_FINITE):
+        self.history_ = fit.leader.history
+        if fit.leader.diverged:
             message = (
-                f"Training diverged, and the best weights before that are kept. {run.stop.message}"
+                f"Training diverged, and the best weights before that are kept. {fit.leader.stop}"
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _adopt_model(self, model: Model) -> None:
-        summary, self.model_, self._trainees = model.summary, model, []
+        summary, self.model_ = model.summary, model
+        self.__dict__.pop("_stream", None)
         self.n_features_in_ = len(model.schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.schema.named:
@@ -216,5 +207,5 @@ class BaseMLP(BaseEstimator):
         return map_lazily(function, self, X, self._fitted().schema.columns, *args)
 
 
-def _show_progress(done: float) -> None:
-    print(f"\r{done:4.0%}", end="", file=sys.stderr)
+def _show_progress(step: Step) -> None:
+    print(f"\r{step.done:4.0%}", end="", file=sys.stderr)

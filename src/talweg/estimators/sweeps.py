@@ -37,9 +37,12 @@ def sweep(
     best = clone(estimator)
     y = best._prepare_targets(y, None)
     result = sweeping.sweep(X, y, replace(best._options(), restarts=restarts), hidden, **rows)
-    design = result.fit.trainees[0].design
-    solver = design.method.name if best.solver == "auto" else best.solver
-    best.set_params(hidden_layer_sizes=design.architecture.hidden, solver=solver, restarts=restarts)
+    solver = result.fit.leader.description["solver"] if best.solver == "auto" else best.solver
+    best.set_params(
+        hidden_layer_sizes=result.model.members[0].architecture.hidden,
+        solver=solver,
+        restarts=restarts,
+    )
     best._adopt(result.fit)
     return SweepResult(**vars(result), best_estimator=best)
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from talweg.losses.link import Link
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.network.features import Feature, Shape
@@ -80,12 +81,11 @@ def _by_shape(table: NDArray[Any]) -> list[Inputs]:
 
 
 def _network(member: Member, layers: list[NDArray[Any]], share: float) -> Network:
-    activation, loss = member.architecture.activation, member.architecture.loss
-    if loss == "logistic":
+    link = member.link
+    if link.kind == "two_classes":
         layers[-1] = np.hstack([-layers[-1], layers[-1]])
-    if loss == "logistic" or loss == "softmax":
-        zeros = np.zeros(layers[-1].shape[1])
-        link: Any = loss
-        return Network(layers, activation, link, zeros, zeros + 1, share)
-    offset, scale = member.scaling
-    return Network(layers, activation, "exp" if member.log else "identity", offset, scale, share)
+        link = Link.unscaled(link.kind, 2)
+    name: Any = {"two_classes": "logistic", "classes": "softmax"}.get(
+        link.kind, "exp" if link.has_logs else "identity"
+    )
+    return Network(layers, member.architecture.activation, name, link.offset, link.factor, share)

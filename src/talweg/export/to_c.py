@@ -9,7 +9,7 @@ import numpy as np
 
 from talweg.data.columns import UNSEEN
 from talweg.export.committee import plain_labels, precision, to_groups
-from talweg.model.member import LARGEST_LOG
+from talweg.losses.link import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 

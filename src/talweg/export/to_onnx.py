@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from talweg.data.columns import UNSEEN, Column
 from talweg.export.committee import Inputs, Network, plain_labels, precision, to_groups
-from talweg.model.member import LARGEST_LOG
+from talweg.losses.link import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 from talweg.optimize.objective import Vector

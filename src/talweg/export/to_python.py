@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from talweg.export.committee import plain_labels, to_groups
-from talweg.model.member import LARGEST_LOG
+from talweg.losses.link import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 

@@ -1,102 +1,69 @@
-"""Everything that decides how one network is trained, apart from its rows and its seed."""
+"""A design is everything that decides how one network is trained, apart from its rows and seed."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from talweg.data.examples import Examples, gather
-from talweg.data.moments import Moments
+from talweg.learners.encoding import Encoding
+from talweg.learners.options import Options
 from talweg.limits import check_limit, check_memory
-from talweg.model.member import Member
+from talweg.losses.loss import Head
+from talweg.model.summary import Description
 from talweg.network.architecture import Architecture
 from talweg.network.kernels.noise import Noise
-from talweg.network.rows import Shard
 from talweg.optimize.method import Method
-from talweg.optimize.objective import Matrix
 from talweg.optimize.stopping import Stopping
-from talweg.training.options import Options
-
-HUBER_MARGIN = 0.1  # of the target's robust spread
 
 
 @dataclass(frozen=True)
 class Design:
     architecture: Architecture
-    scaling: Matrix  # of the targets, as in `Member`
+    head: Head
     method: Method
     stopping: Stopping
+    dtype: Any
     alpha: float | str = 0.0
-    log: bool = False
+    stops_early: bool = True  # or else held-out rows only watch
     noise: Noise | None = None
     encoding: str = "standardized"  # in words
 
-    def member(self, weights: Any) -> Member:
-        return Member(self.architecture, weights, self.scaling, self.log)
-
-    def describe(self) -> dict[str, Any]:
-        net = self.architecture
+    def describe(self) -> Description:
         return {
             "solver": self.method.name,
-            "hidden_layer_sizes": [int(size) for size in net.hidden],
-            "activation": net.activation,
+            "hidden_layer_sizes": [int(size) for size in self.architecture.hidden],
+            "activation": self.architecture.activation,
             "encoding": self.encoding,
-            "log_target": self.log,
+            "log_target": self.head.link.has_logs,
             "alpha": self.alpha if isinstance(self.alpha, str) else float(self.alpha),
         }
 
 
-def build_architecture(
-    examples: Examples,
-    options: Options,
-    features: Matrix,
-    hidden: tuple[int, ...],
-    activation: str,
-) -> Architecture:
-    """A network for these targets. The user's sizes and activation overrule the given ones."""
-    classes = examples.schema.classes
-    if classes is None:
-        n_outputs, loss = len(examples.schema.targets), options.loss or "squared_error"
-    else:
-        n_outputs, loss = (1, "logistic") if len(classes) == 2 else (len(classes), "softmax")
-    margin = HUBER_MARGIN if loss == "huber" else 0.0
-    hidden = hidden if options.hidden is None else options.hidden
-    net = Architecture(
-        features,
-        [int(n) for n in hidden],
-        n_outputs,
-        options.activation or activation,
-        loss,
-        margin,
-    )
-    check_limit("weights", net.n_weights)
-    check_memory(
-        200.0 * net.n_weights + 8.0 * net.scratch_size, f"Training {net.n_weights:,} weights"
-    )
-    return net
+class Setup(NamedTuple):
+    """The user's settings, and the two ends of a network."""
 
+    options: Options
+    encoding: Encoding
+    head: Head
 
-def target_scaling(examples: Examples, options: Options, log: bool = False) -> Matrix:
-    """The center and spread of each target. For Huber's loss, outliers have no say in them."""
-    if (classes := examples.schema.classes) is not None:
-        return np.repeat([[0.0], [1.0]], 1 if len(classes) == 2 else len(classes), axis=1)
-    moments = examples.rows.add_up(_log_moments) if log else examples.targets
-    if options.loss == "huber":
-        targets = gather(examples.rows, 100_000).targets
-        low, middle, high = np.quantile(
-            np.log(targets) if log else targets, [0.16, 0.5, 0.84], axis=0
+    def network(self, hidden: tuple[int, ...], activation: str) -> Architecture:
+        """The user's sizes and activation overrule the given ones."""
+        options, n_outputs = self.options, self.head.link.n_outputs
+        sizes = [int(n) for n in (hidden if options.hidden is None else options.hidden)]
+        net = Architecture(
+            self.encoding.features, sizes, n_outputs, options.activation or activation
         )
-        return np.array([middle, np.where(high > low, (high - low) / 2, moments.std)])
-    # A constant target is then predicted exactly, whatever the network gives.
-    return np.array([moments.mean, np.where(moments.low < moments.high, moments.std, 0)])
+        check_limit("weights", net.n_weights)
+        n_bytes = 200.0 * net.n_weights + 8.0 * net.scratch_size
+        check_memory(n_bytes, f"Training {net.n_weights:,} weights")
+        return net
 
+    def design(
+        self, net: Architecture, method: Method, stopping: Stopping, alpha: float | str
+    ) -> Design:
+        dtype, stops_early = self.options.dtype, self.options.early_stopping is not False
+        return Design(
+            net, self.head, method, stopping, dtype, alpha, stops_early, None, self.encoding.name
+        )
 
-def scale_targets(shard: Shard, scaling: Matrix, log: bool) -> Shard:
-    targets = shard.targets
-    if log:
-        targets = np.log(np.maximum(targets, np.finfo(float).tiny))
-    return replace(shard, targets=(targets - scaling[0]) / np.where(scaling[1], scaling[1], 1))
-
-
-def _log_moments(shard: Shard) -> Moments:
-    return Moments.of(scale_targets(shard, np.array([[0], [1]]), True).targets, shard.index)
+    def at_most(self, iterations: int) -> int:
+        limit = self.options.max_iter
+        return iterations if limit is None else min(iterations, limit)

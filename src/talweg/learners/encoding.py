@@ -1,6 +1,6 @@
 """Choosing a network's features from the statistics of its columns."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -46,10 +46,10 @@ def plain_features(examples: Examples) -> Matrix:
 
 
 class Encoding(NamedTuple):
-    name: str
     features: Matrix
-    is_number: Vector
-    is_ramp: Vector
+    name: str = "standardized"
+    is_number: Vector | float = 0.0  # for each feature
+    is_ramp: Vector | float = 0.0
 
 
 class Encoder:
@@ -57,21 +57,23 @@ class Encoder:
 
     def __init__(self, examples: Examples) -> None:
         self.examples, self.plain = examples, plain_features(examples)
+        self.encode = cache(self._encode)
 
-    def encode(self, shape: Shape, ramps: int = 0, ramp: Shape = Shape.RAMP) -> Encoding:
-        """Numbers through `shape`, and up to `ramps` ramps between each column's quantiles."""
+    def _encode(self, numbers: str = "soft", ramps: int = 0, ramp: str = "ramp") -> Encoding:
+        """Numbers through one shape, and up to `ramps` ramps between each column's quantiles."""
+        shape, ramp_shape = Shape[numbers.upper()], Shape[ramp.upper()]
         ramps = min(ramps, MOST_RAMPS // max(len(self._samples), 1))
         features, roles = [], []
         for column, *fields in self.plain.tolist():
             feature = Feature(int(column), *fields)
             is_number = feature.shape == Shape.LINEAR
             values = self._samples.get(feature.column) if is_number else None
-            extra = [] if values is None else _ramps(feature.column, values, ramps, ramp)
+            extra = [] if values is None else _ramps(feature.column, values, ramps, ramp_shape)
             features += [feature if values is None else _recode(feature, values, shape), *extra]
             roles += [(is_number, False)] + [(False, True)] * len(extra)
         is_number, is_ramp = np.array(roles, float).reshape(-1, 2).T
         name = SHAPE_NAMES[shape] + (" and ramped" if is_ramp.any() else "")
-        return Encoding(name, np.array(features, float).reshape(-1, FIELDS), is_number, is_ramp)
+        return Encoding(np.array(features, float).reshape(-1, FIELDS), name, is_number, is_ramp)
 
     @cached_property
     def _samples(self) -> dict[int, Vector]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from talweg.network.architecture import Architecture
+from talweg.network.kernels.losses import Formula
 from talweg.network.objective import NetworkObjective
 from talweg.optimize.objective import Indices, Vector
 
@@ -38,7 +39,7 @@ class Evidence:
         n_values = objective.n_terms * net.n_outputs
         freedom = max(n_values - self.effective_weights, 1.0)
         self.score = loss / total * (n_values / freedom) ** 2
-        classify = net.loss in ("logistic", "softmax")
+        classify = objective.formulas[0, 0] in (Formula.LOGISTIC, Formula.SOFTMAX)
         noise = total / objective.n_terms if classify else 2 * loss / freedom
         wanted = (
             noise * np.bincount(self.groups, determined) / (np.bincount(self.groups, x**2) + 1e-30)

@@ -15,6 +15,9 @@ from talweg.atomic import replacing
 from talweg.data.columns import Column
 from talweg.data.schema import Schema
 from talweg.limits import check_limit
+from talweg.losses.link import Link
+from talweg.losses.log_loss import LogLoss
+from talweg.losses.registry import LOSSES
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.model.spread import Spread
@@ -22,6 +25,7 @@ from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Shape
 
 FORMAT_VERSION = 1
+_STORED_LOSSES = {"two_classes": "logistic", "classes": "softmax"}
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -36,8 +40,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "classes": None
         if model.schema.classes is None
         else _describe_classes(model.schema.classes),
-        "members": [_describe(m, f"member.{i}", arrays) for i, m in enumerate(model.members)],
-        "noise": model.spread and _describe(model.spread.noise, "noise", arrays),
+        "members": [
+            _describe(m, f"member.{i}", arrays, model.loss.name)
+            for i, m in enumerate(model.members)
+        ],
+        "noise": model.spread and _describe(model.spread.noise, "noise", arrays, "spread"),
         "summary": model.summary,
     }
     if model.spread:
@@ -87,14 +94,13 @@ def _describe_classes(classes: NDArray[Any]) -> dict[str, Any]:
     return {"values": values, "dtype": "U" if classes.dtype.kind == "U" else str(classes.dtype)}
 
 
-def _describe(member: Member, name: str, arrays: Arrays) -> dict[str, Any]:
+def _describe(member: Member, name: str, arrays: Arrays, loss: str) -> dict[str, Any]:
     net = member.architecture
     arrays[f"{name}.weights"], arrays[f"{name}.features"] = member.weights, net.features
-    arrays[f"{name}.scaling"] = member.scaling
-    layout = {
-        key: getattr(net, key) for key in ("hidden", "n_outputs", "activation", "loss", "margin")
-    }
-    return {"architecture": layout, "log": member.log, "share": member.share}
+    arrays[f"{name}.scaling"] = member.link.for_kernel[1]
+    layout = {key: getattr(net, key) for key in ("hidden", "n_outputs", "activation")}
+    layout["loss"] = _STORED_LOSSES.get(member.link.kind, loss)
+    return {"architecture": layout, "log": member.link.has_logs, "share": member.share}
 
 
 def _build(document: dict[str, Any], arrays: Arrays) -> Model:
@@ -114,7 +120,8 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
         arrays["spread.scores"],
     )
     schema = Schema(columns, document["named"], targets, classes)
-    return Model(schema, members, spread, document["summary"])
+    loss = LOSSES.get(document["members"][0]["architecture"]["loss"], LogLoss)()
+    return Model(schema, loss, members, spread, document["summary"])
 
 
 def _build_member(
@@ -123,7 +130,9 @@ def _build_member(
     weights, features, scaling = (
         arrays[f"{name}.{part}"] for part in ("weights", "features", "scaling")
     )
-    net = Architecture(features, **entry["architecture"])
+    layout = entry["architecture"]
+    net = Architecture(features, layout["hidden"], layout["n_outputs"], layout["activation"])
+    kind: Any = {loss: kind for kind, loss in _STORED_LOSSES.items()}.get(layout["loss"], "numbers")
     # Kernels do not check bounds, so every size that they rely on is checked here.
     if not (
         all(type(size) is int and size > 0 for size in net.sizes[1:])
@@ -134,7 +143,8 @@ def _build_member(
         and np.isin(features[:, 0], np.arange(n_columns)).all()
         and np.isin(features[:, 1], list(Shape)).all()
         and scaling.shape == (2, net.n_outputs)
-        and width == net.n_outputs + (net.loss == "logistic")
+        and width == net.n_outputs + (kind == "two_classes")
     ):
         raise ValueError("its arrays do not fit its networks")
-    return Member(net, weights, scaling, bool(entry["log"]), float(entry["share"]))
+    link = Link(kind, scaling[0], scaling[1], np.full(net.n_outputs, bool(entry["log"])))
+    return Member(net, weights, link, float(entry["share"]))

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from talweg.compiled.threads import parallel_map
 from talweg.data.columns import refuse_infinity
 from talweg.data.schema import Schema
+from talweg.losses.loss import Loss
 from talweg.model.member import Member
 from talweg.model.spread import Spread
+from talweg.model.summary import Summary
 from talweg.optimize.objective import Matrix
 
 CHUNK_WORK = 5e7  # multiply-adds: enough to dwarf the interpreter's share
@@ -24,13 +26,13 @@ class Model:
     """A committee of networks, perhaps of one.
 
     Methods take the result of `schema.matrix`, and return a column for each target or class.
-    `summary` is JSON data on how the model was trained and how well it did.
     """
 
     schema: Schema
+    loss: Loss
     members: list[Member]
     spread: Spread | None = None
-    summary: dict[str, Any] = field(default_factory=dict, repr=False)
+    summary: Summary = field(default_factory=Summary, repr=False)
 
     def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
         """The targets, or the probability of each class."""

@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 
 from talweg.network.kernels.activations import ACTIVATIONS
 from talweg.network.kernels.block import scratch_size
-from talweg.network.kernels.losses import LOSSES
 from talweg.optimize.objective import Matrix
 
 
 class Architecture:
-    """`features` has a `Feature` in each row. `margin` is where Huber's loss turns linear."""
+    """`features` has a `Feature` in each row. Costs are in multiply-adds for one row."""
 
     def __init__(
         self,
@@ -26,24 +25,20 @@ class Architecture:
         hidden: Sequence[int],
         n_outputs: int,
         activation: str,
-        loss: str,
-        margin: float = 0.0,
     ) -> None:
         self.features = features
         self.hidden = tuple(hidden)
         self.n_outputs = n_outputs
         self.activation = activation
-        self.loss = loss
-        self.margin = float(margin)
         self.sizes = (len(features), *hidden, n_outputs)
         self.shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(self.sizes)]
         self.n_weights = sum(rows * columns for rows, columns in self.shapes)
-        self.row_cost = self.n_weights + 20 * sum(self.sizes)  # of a forward pass, in multiply-adds
+        self.row_cost = self.n_weights + 20 * sum(self.sizes)  # of a forward pass
+        self.gradient_cost = 3 * self.row_cost
+        self.gauss_newton_cost = self.gradient_cost + n_outputs * self.n_weights**2 // 2
         self.scratch_size = scratch_size(self.sizes)
-        # As kernels take it.
-        self.plan = np.array(
-            [ACTIVATIONS.index(activation), LOSSES.index(loss), *self.sizes], np.int64
-        )
+        # The kernels read the activation and the sizes from this one array.
+        self.plan = np.array([ACTIVATIONS.index(activation), *self.sizes], np.int64)
 
     def layers(self, weights: NDArray[Any]) -> list[NDArray[Any]]:
         """Views of `weights`, one matrix for each layer."""

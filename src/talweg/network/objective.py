@@ -31,13 +31,14 @@ class NetworkObjective(Objective):
     def __init__(
         self,
         architecture: Architecture,
+        formulas: Matrix,
         rows: Rows,
         alpha: float | Vector = 0.0,
         dtype: DTypeLike = np.float32,
         n_jobs: int | None = None,
         noise: Noise | None = None,
     ) -> None:
-        self.noise, self._calls = noise, 0
+        self.formulas, self.noise, self._calls = formulas, noise, 0
         self.architecture, self.rows, self.n_jobs = architecture, rows, n_jobs
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.epsilon = float(np.finfo(self.dtype.name).eps)
@@ -72,7 +73,9 @@ class NetworkObjective(Objective):
     def hessian_product(self, x: Vector, direction: Vector) -> Vector:
         self.n_gradients += 2
         weights, along = x.astype(self.dtype), direction.astype(self.dtype)
-        product = self.rows.add_up(_hessian_product, self.architecture, weights, along, self.n_jobs)
+        product = self.rows.add_up(
+            _hessian_product, self.architecture, self.formulas, weights, along, self.n_jobs
+        )
         product /= self.total_weight
         return product if self._decay is None else product + self._decay * direction
 
@@ -85,12 +88,12 @@ class NetworkObjective(Objective):
             sums.run_batches[type(state), self.dtype],
             self.total_weight / self.n_terms,
         )
-        steps = max(1, int(LONGEST_CALL / (3 * net.row_cost * (size + ROWS))))
+        steps = max(1, int(LONGEST_CALL / (net.gradient_cost * (size + ROWS))))
         noise, summed = self.noise or Noise(np.zeros(net.sizes[0]), 0.0), 0.0
         for first in range(0, len(rates), steps):
             raise_if_cancelled()
             index = shard.index[terms[first * size : (first + steps) * size]]
-            problem = x, net.plan, net.features, net.margin, *shard.arrays, index
+            problem = x, net.plan, net.features, self.formulas, *shard.arrays, index
             stepping = decay, mean_weight, size, rates[first : first + steps], state
             self._calls += 1
             seed = hash((self._calls, *index[:4].tolist())) % 2**31
@@ -101,7 +104,7 @@ class NetworkObjective(Objective):
 
     def _evaluate(self, x: Vector, order: int) -> tuple[float, Vector, Matrix]:
         value, gradient, matrix = self.rows.add_up(
-            _sums, self.architecture, x.astype(self.dtype), order, self.n_jobs
+            _sums, self.architecture, self.formulas, x.astype(self.dtype), order, self.n_jobs
         )
         self.n_values += 1
         value /= self.total_weight
@@ -117,12 +120,20 @@ class NetworkObjective(Objective):
 
 
 def _sums(
-    shard: Shard, net: Architecture, weights: NDArray[Any], order: int, n_jobs: int | None
+    shard: Shard,
+    net: Architecture,
+    formulas: Matrix,
+    weights: NDArray[Any],
+    order: int,
+    n_jobs: int | None,
 ) -> Any:
     size, kernel = net.n_weights, sums.add_sums[weights.dtype]
-    cost, scratch_size, most_pieces = net.row_cost * (3 if order else 1), net.scratch_size, CORES
+    cost, scratch_size, most_pieces = (
+        (net.row_cost, net.gradient_cost, net.gauss_newton_cost)[order],
+        net.scratch_size,
+        CORES,
+    )
     if order == GAUSS_NEWTON:
-        cost += net.n_outputs * size * size // 2
         scratch_size += size * LINE
         most_pieces = min(CORES, 1 + 2**27 // size**2, 1 + len(shard.index) // (2 * ROWS))
 
@@ -134,7 +145,7 @@ def _sums(
         for rows in _short_calls(index, cost):
             raise_if_cancelled()
             value += kernel(
-                weights, net.plan, net.features, net.margin, shard.table, shard.targets,
+                weights, net.plan, net.features, formulas, shard.table, shard.targets,
                 shard.row_weights, rows, scratch, gradient, matrix,
             )  # fmt: skip
         return value, gradient, matrix
@@ -145,6 +156,7 @@ def _sums(
 def _hessian_product(
     shard: Shard,
     net: Architecture,
+    formulas: Matrix,
     weights: NDArray[Any],
     direction: NDArray[Any],
     n_jobs: int | None,
@@ -160,7 +172,7 @@ def _hessian_product(
                 weights,
                 net.plan,
                 net.features,
-                net.margin,
+                formulas,
                 *shard.arrays,
                 rows,
                 scratch,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from talweg.learners.options import Options
 from talweg.optimize.methods.gradient_descent import GradientDescent, Momentum
 from talweg.optimize.minibatch.sgd import SGD
 from talweg.optimize.minibatch.terms import SumOfTerms
@@ -17,7 +18,6 @@ from talweg.optimize.univariate import bracket, golden_section
 from talweg.plots.canvas import saving
 from talweg.plots.landscapes import plot_line_search, plot_paths, plot_surface
 from talweg.plots.runs import plot_history, plot_sweep
-from talweg.training.options import Options
 from talweg.training.sweep import sweep
 
 START = np.array([1.0, 2.0])

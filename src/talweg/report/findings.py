@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from talweg.auto.result import Fit
 from talweg.data.cells import level_name
 from talweg.data.examples import gather
+from talweg.losses.loss import Scored
 from talweg.model.model import Model
 from talweg.optimize.objective import Matrix, Vector
 from talweg.report.baseline import linear_baseline
 from talweg.report.sensitivity import response, shuffle_effects
-from talweg.training.metrics import Scored, measure
-from talweg.training.result import Fit
 
 SAMPLED_ROWS = 10_000
 PROBED_ROWS = 2000
@@ -34,15 +34,17 @@ def judge(fit: Fit) -> dict[str, Any]:
         `residuals`, all four on held-out rows if there are any, and otherwise on training rows
     """
     model, rng = fit.model, np.random.default_rng(0)
-    sample = gather(fit.trainees[0].split.train, SAMPLED_ROWS)
+    sample = gather(fit.splits[0].train, SAMPLED_ROWS)
     training = Scored(sample, model.predict(sample.table))
-    findings = model.summary | {
+    findings: dict[str, Any] = {
+        **model.summary,
         "targets": model.schema.targets,
         "classes": None
         if model.schema.classes is None
         else list(map(level_name, model.schema.classes.tolist())),
-        "training": measure(model.schema, training),
-        "linear": fit.held_out and measure(model.schema, linear_baseline(fit, fit.held_out.rows)),
+        "training": model.loss.measure(model.schema, training),
+        "linear": fit.held_out
+        and model.loss.measure(model.schema, Scored(fit.held_out.rows, linear_baseline(fit))),
     }
     table = sample.table[rng.permutation(len(sample.table))[:PROBED_ROWS]]
     describe = _describe_targets if model.schema.classes is None else _describe_classes

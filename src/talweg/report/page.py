@@ -7,8 +7,8 @@ import jinja2
 
 from talweg import __version__
 from talweg.atomic import replacing
+from talweg.auto.result import in_words
 from talweg.report import charts
-from talweg.training.result import in_words
 
 CLEAR_LEAD = 0.97  # of the linear model's error
 

@@ -5,14 +5,15 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from talweg.compiled.threads import single_threaded_blas
-from talweg.data.examples import read_examples
+from talweg.learners.learner import Job, Watch
+from talweg.learners.options import Options
+from talweg.learners.plain import Plain, plain_design, plain_split
 from talweg.learners.trainee import Trainee
+from talweg.learners.trainer import Trainer
+from talweg.losses.loss import Scored
 from talweg.optimize.history import History
 from talweg.optimize.methods.registry import METHODS
-from talweg.training.metrics import headline_error
-from talweg.training.options import Options
-from talweg.training.plain import best_of, plain_design, plain_split
-from talweg.training.result import Progress
+from talweg.training.reading import read_examples
 
 
 class Contender(NamedTuple):
@@ -29,7 +30,7 @@ def compare(
     options: Options,
     solvers: Iterable[str] = METHODS,
     *,
-    progress: Progress | None = None,
+    watch: Watch | None = None,
     **rows: Any,
 ) -> dict[str, Contender]:
     """Train one network, of ten units unless set, with each solver in turn."""
@@ -37,15 +38,16 @@ def compare(
         options = replace(options, hidden_layer_sizes=10)
     examples = read_examples(X, y, options, options.seed(), **rows)
     split, names, results = plain_split(examples, options), list(solvers), {}
+    trainer, loss = Trainer(options.n_jobs, watch), options.loss_function
     with single_threaded_blas():
-        for name in names:
+        for position, name in enumerate(names):
             design = plain_design(examples, replace(options, solver=name), name)
+            job = Job(Plain(design), split, (examples.seed, 0))
             # A first step, thrown away, keeps compiling and loading off the clock.
-            Trainee(design, split, options, (examples.seed, 0)).run.advance(1)
-            trainee = Trainee(design, split, options, (examples.seed, 0)).train()
-            held_out = best_of(examples, [trainee]).held_out
-            error = None if held_out is None else headline_error(held_out, options.classify)
-            results[name] = Contender(trainee.run.history, error, trainee.stop_message)
-            if progress is not None:
-                progress(len(results) / len(names))
+            Trainee(design, job).run.advance(1)
+            (trained,) = trainer.run([job], (position / len(names), (position + 1) / len(names)))
+            error = None
+            if split.scored is not None and trained.predicted is not None:
+                error = loss.error(Scored(split.scored, trained.predicted))
+            results[name] = Contender(trained.history, error, trained.stop)
     return results

@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from talweg.auto.result import Fit
 from talweg.compiled.threads import single_threaded_blas
-from talweg.data.examples import gather, read_examples
-from talweg.learners.trainee import Trainee, train_all
+from talweg.data.examples import MOST_SCORED, gather
+from talweg.learners.learner import Job, Watch
+from talweg.learners.options import Options
+from talweg.learners.plain import Plain, full_batch_solver, plain_design, plain_split
+from talweg.learners.trainer import Trainer
+from talweg.losses.loss import Scored
 from talweg.model.model import Model
+from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix
-from talweg.training.metrics import Scored, headline_error
-from talweg.training.options import Options
-from talweg.training.plain import MOST_SCORED, best_of, full_batch_solver, plain_design, plain_split
-from talweg.training.result import Fit, Interrupted, Progress
+from talweg.training.fitting import fit_best
+from talweg.training.reading import read_examples
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,12 @@ def sweep(
     options: Options,
     hidden: Iterable[Any],
     *,
-    progress: Progress | None = None,
+    watch: Watch | None = None,
     **rows: Any,
 ) -> Sweep:
     """Train `options.restarts` plain networks of each size in `hidden`, on one split."""
     examples = read_examples(X, y, options, options.seed(), **rows)
-    split, restarts, trainees = plain_split(examples, options), options.restarts or 1, []
+    split, restarts, jobs = plain_split(examples, options), options.restarts or 1, []
     sized = [replace(options, hidden_layer_sizes=size) for size in hidden]
     if not sized:
         raise ValueError("hidden must name at least one size.")
@@ -66,22 +70,17 @@ def sweep(
         solver = options.solver
         if solver == "auto":
             solver = full_batch_solver(plain_design(examples, settings, "lm").architecture, options)
-        design = plain_design(examples, settings, solver)
-        trainees += [Trainee(design, split, settings, (examples.seed, i)) for i in range(restarts)]
-    try:
-        with single_threaded_blas():
-            train_all(trainees, options.n_jobs, progress)
-    except KeyboardInterrupt:
-        raise Interrupted(best_of(examples, trainees)) from None
-    members = [trainee.member() for trainee in trainees]
+        learner = Plain(plain_design(examples, settings, solver))
+        jobs += [Job(learner, split, (examples.seed, i)) for i in range(restarts)]
+    trainer = Trainer(options.n_jobs, watch)
+    with single_threaded_blas():
+        fit = fit_best(examples, options, trainer, jobs)
 
-    def errors(part: Any) -> Matrix:
-        shard = gather(part, MOST_SCORED)
-        values = [
-            headline_error(Scored(shard, m.predict(shard.table)), options.classify) for m in members
-        ]
+    def errors(shard: Shard) -> Matrix:
+        predictions = (trained.members[0].predict(shard.table) for _, trained in trainer.finished)
+        values = [fit.model.loss.error(Scored(shard, predicted)) for predicted in predictions]
         return np.reshape(values, (len(sized), restarts))
 
     sizes = [settings.hidden or () for settings in sized]
-    held = None if split.held is None else errors(split.held)
-    return Sweep(sizes, errors(split.train), held, best_of(examples, trainees))
+    held = None if split.scored is None else errors(split.scored)
+    return Sweep(sizes, errors(gather(split.train, MOST_SCORED)), held, fit)

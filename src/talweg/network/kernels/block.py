@@ -14,6 +14,7 @@ from talweg.compiled.simd import (
     Pointer,
     aligned,
     at_least,
+    flag,
     gather,
     load,
     pointer,
@@ -37,7 +38,6 @@ class Block(NamedTuple):
     sizes: Pointer
     depth: int  # layers of weights
     activation: int
-    loss: int
     n_weights: int
     n_outputs: int
     output: int  # where the output layer starts in a plane
@@ -62,7 +62,7 @@ def scratch_size(sizes: Sequence[int]) -> int:
 
 @helper
 def open_block(weights: Any, plan: Any, features: Any, scratch: Any) -> Block:
-    sizes, depth = pointer(plan) + 2, len(plan) - 3
+    sizes, depth = pointer(plan) + 1, len(plan) - 2
     values = aligned(pointer(scratch), pointer(weights))
     plane = n_weights = 0
     for layer in range(depth):
@@ -80,7 +80,6 @@ def open_block(weights: Any, plan: Any, features: Any, scratch: Any) -> Block:
         sizes=sizes,
         depth=depth,
         activation=plan[0],
-        loss=plan[1],
         n_weights=n_weights,
         n_outputs=n_outputs,
         output=output,
@@ -215,6 +214,6 @@ def add_gradient(block: Block, values: Pointer, deltas: Pointer, n: int, gradien
     for layer in range(block.depth):
         inputs, units = block.sizes[layer] + 1, block.sizes[layer + 1]
         deltas += inputs * LINE
-        add_many_dots(gradient, values, deltas, LINE, inputs, units, n, block.turned, n < 0)
+        add_many_dots(gradient, values, deltas, LINE, inputs, units, n, block.turned, flag(False))
         values += inputs * LINE
         gradient += inputs * units

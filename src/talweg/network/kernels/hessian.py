@@ -4,7 +4,7 @@ from typing import Any
 
 from talweg.compiled.jit import helper, kernel
 from talweg.compiled.products import multiply
-from talweg.compiled.simd import LANES, Pointer, load, pointer, store
+from talweg.compiled.simd import LANES, Pointer, flag, load, pointer, store
 from talweg.network.kernels.activations import activate
 from talweg.network.kernels.block import (
     LINE,
@@ -22,7 +22,9 @@ PLANES = 5  # of scratch, beyond the block's own
 
 
 @helper
-def _add_product(block: Block, n: int, direction: Pointer, product: Pointer) -> None:
+def _add_product(
+    block: Block, n: int, formulas: Pointer, direction: Pointer, product: Pointer
+) -> None:
     plane = block.output + (block.n_outputs + 1) * LINE
     moved_values, moved_deltas, moved_slopes = (
         block.spare,
@@ -74,7 +76,7 @@ def _add_product(block: Block, n: int, direction: Pointer, product: Pointer) -> 
         offset += inputs * units
         below = above
 
-    apply_hessian(block, n, moved_values, moved_deltas)
+    apply_hessian(block, n, formulas, moved_values, moved_deltas)
     above = block.output
     for layer in range(block.depth - 1, 0, -1):
         inputs, units = block.sizes[layer], block.sizes[layer + 1]
@@ -122,7 +124,7 @@ def add_hessian_product(
     weights: Any,
     plan: Any,
     features: Any,
-    margin: float,
+    formulas: Any,
     table: Any,
     targets: Any,
     row_weights: Any,
@@ -134,7 +136,7 @@ def add_hessian_product(
     block = open_block(weights, plan, features, scratch)
     for first in range(0, len(index), ROWS):
         n = load_examples(block, (table, targets, row_weights), index, first, len(index))
-        forward(block, n, n > 0)
-        score(block, n, margin)
+        forward(block, n, flag(True))
+        score(block, n, pointer(formulas))
         backward(block, n)
-        _add_product(block, n, pointer(direction), pointer(product))
+        _add_product(block, n, pointer(formulas), pointer(direction), pointer(product))

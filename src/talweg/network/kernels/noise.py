@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from talweg.compiled.jit import helper, inlined
-from talweg.compiled.simd import LANES, Pointer, load, store
+from talweg.compiled.simd import LANES, Pointer, flag, load, store
 from talweg.network.kernels.block import LINE, ROWS, Block, forward_layer
 from talweg.optimize.objective import Vector
 
@@ -46,7 +46,7 @@ def noisy_forward(
                 store(line + i, load(line + i) + load(normals + (stretch + i)) * inputs[unit])
     weights, below = block.weights, 0
     for layer in range(block.depth):
-        weights, below = forward_layer(block, layer, weights, below, n, n > 0)
+        weights, below = forward_layer(block, layer, weights, below, n, flag(True))
         if hidden and layer + 1 < block.depth:
             for start in range(below, below + block.sizes[layer + 1] * LINE, LINE):
                 seed, stretch = _next_stretch(seed)

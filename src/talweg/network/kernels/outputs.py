@@ -4,7 +4,7 @@ from typing import Any
 
 from talweg.compiled.jit import helper, kernel
 from talweg.compiled.products import multiply
-from talweg.compiled.simd import LANES, Pointer, aligned, gather, load, pointer, store, vec
+from talweg.compiled.simd import LANES, Pointer, aligned, flag, gather, load, pointer, store, vec
 from talweg.network.features import FIELDS, apply_feature, read_feature
 from talweg.network.kernels.activations import activate, logistic
 from talweg.network.kernels.block import (
@@ -17,7 +17,9 @@ from talweg.network.kernels.block import (
     open_block,
     take_range,
 )
-from talweg.network.kernels.losses import LOGISTIC, SOFTMAX, softmax
+from talweg.network.kernels.losses import softmax
+
+NUMBERS, TWO_CLASSES, CLASSES = range(3)  # what `predict` makes of the outputs
 
 
 @kernel(writes=("result",))
@@ -25,6 +27,7 @@ def predict(
     weights: Any,
     plan: Any,
     features: Any,
+    kind: int,
     scaling: Any,
     table: Any,
     row_step: int,
@@ -45,10 +48,10 @@ def predict(
         if count == 1:
             _forward_one_row(block)
         else:
-            forward(block, n, count < 0)
+            forward(block, n, flag(False))
         rows = pointer(result) + first * width
-        if block.loss == SOFTMAX or block.loss == LOGISTIC:
-            _write_probabilities(block, count, rows, width)
+        if kind != NUMBERS:
+            _write_probabilities(block, kind, count, rows, width)
         elif width == 1:
             for i in range(count):
                 rows[i] = scaling[0, 0] + scaling[1, 0] * outputs[i]
@@ -82,11 +85,11 @@ def _forward_one_row(block: Block) -> None:
 
 
 @helper
-def _write_probabilities(block: Block, count: int, rows: Pointer, width: int) -> None:
+def _write_probabilities(block: Block, kind: int, count: int, rows: Pointer, width: int) -> None:
     outputs, shares = block.values + block.output, block.slopes + block.output
     factors = aligned(block.deltas, rows)
     for first in range(0, count, LANES):
-        if block.loss == SOFTMAX:
+        if kind == CLASSES:
             softmax(block, first)
         else:
             store(shares + first, logistic(-load(outputs + first)))
@@ -112,7 +115,7 @@ def add_input_gradients(
         count = min(len(table) - first, ROWS)
         n = take_range(block, first, count)
         load_inputs(block, pointer(table), n_columns, n)
-        forward(block, n, count > 0)
+        forward(block, n, flag(True))
         for unit in range(inputs):
             feature = read_feature(block.features + unit * FIELDS)
             for i in range(0, n, LANES):

@@ -4,7 +4,7 @@ from typing import Any
 
 from talweg.compiled.jit import helper, kernel
 from talweg.compiled.products import add_many_dots
-from talweg.compiled.simd import LANES, Pointer, load, pointer, store
+from talweg.compiled.simd import LANES, Pointer, flag, load, pointer, store
 from talweg.network.kernels.block import (
     LINE,
     ROWS,
@@ -21,11 +21,11 @@ from talweg.optimize.minibatch.rules import apply_rule
 
 
 @helper
-def _add_gauss_newton(block: Block, n: int, matrix: Pointer) -> None:
+def _add_gauss_newton(block: Block, n: int, formulas: Pointer, matrix: Pointer) -> None:
     """Add JᵀJ to the lower triangle, holding J for one output of one block at a time."""
     size, jacobian = block.n_weights, block.spare
     for k in range(block.n_outputs):
-        seed_curvature(block, n, k)
+        seed_curvature(block, n, formulas, k)
         backward(block, n)
         line, below = jacobian, 0
         for layer in range(block.depth):
@@ -39,7 +39,7 @@ def _add_gauss_newton(block: Block, n: int, matrix: Pointer) -> None:
                         )
                     line += LINE
             below = above
-        add_many_dots(matrix, jacobian, jacobian, LINE, size, size, n, block.turned, n > 0)
+        add_many_dots(matrix, jacobian, jacobian, LINE, size, size, n, block.turned, flag(True))
 
 
 @kernel()
@@ -47,7 +47,7 @@ def add_sums(
     weights: Any,
     plan: Any,
     features: Any,
-    margin: float,
+    formulas: Any,
     table: Any,
     targets: Any,
     row_weights: Any,
@@ -63,12 +63,12 @@ def add_sums(
     for first in range(0, len(index), ROWS):
         n = load_examples(block, shard, index, first, len(index))
         forward(block, n, len(gradient) > 0)
-        summed += score(block, n, margin)
+        summed += score(block, n, pointer(formulas))
         if len(gradient):
             backward(block, n)
             add_gradient(block, block.values, block.deltas, n, pointer(gradient))
         if len(matrix):
-            _add_gauss_newton(block, n, pointer(matrix))
+            _add_gauss_newton(block, n, pointer(formulas), pointer(matrix))
     for i in range(len(matrix)):
         for j in range(i):
             pointer(matrix)[j * len(matrix) + i] = matrix[i, j]
@@ -80,7 +80,7 @@ def run_batches(
     weights: Any,
     plan: Any,
     features: Any,
-    margin: float,
+    formulas: Any,
     table: Any,
     targets: Any,
     row_weights: Any,
@@ -110,7 +110,7 @@ def run_batches(
             seed = noisy_forward(
                 block, n, pointer(input_noise), hidden_noise, pointer(normals), seed
             )
-            summed += score(block, n, margin)
+            summed += score(block, n, pointer(formulas))
             backward(block, n)
             add_gradient(block, block.values, block.deltas, n, pointer(gradient))
         share = gradient.dtype.type(1 / (mean_weight * (end - start)))

@@ -3,16 +3,34 @@
 import dataclasses
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from talweg.losses.loss import Loss
+from talweg.losses.registry import resolve_loss
 from talweg.network.kernels.activations import ACTIVATIONS
 from talweg.optimize.method import Method, check_choice
 from talweg.optimize.methods.registry import METHODS, resolve
 from talweg.optimize.stopping import Stopping
 
-EFFORTS = ("quick", "standard", "thorough")
+
+class Effort(NamedTuple):
+    """What solver="auto" may spend."""
+
+    work: float  # relative to "standard"
+    racing: tuple[float, float]  # its share for each candidate's first runs, with 1 and 5 folds
+    candidates: int
+    finalists: int
+    scored_rows: int  # wanted for choosing among designs
+    cluster_iterations: int
+
+
+EFFORTS = {
+    "quick": Effort(0.04, (1.0, 1.0), 2, 2, 0, 10),
+    "standard": Effort(1.0, (0.25, 0.6), 6, 4, 1200, 30),
+    "thorough": Effort(5.0, (0.15, 0.35), 8, 5, 2400, 150),
+}
 DEFAULT_TOL = {"float32": 1e-5, "float64": 1e-8}
 # An option, and the field of a method that it sets.
 METHOD_FIELDS = {
@@ -56,10 +74,7 @@ class Options:
             check_choice("solver", self.solver, ("auto", *METHODS))
         if self.activation is not None:
             check_choice("activation", self.activation, ACTIVATIONS)
-        if self.loss is not None:
-            check_choice(
-                "loss", self.loss, ("log_loss",) if self.classify else ("squared_error", "huber")
-            )
+        resolve_loss(self.task, self.loss)
         if self.dtype not in ("float32", "float64", np.float32, np.float64):
             raise ValueError(f"dtype must be 'float32' or 'float64', not {self.dtype!r}.")
         for name in ("restarts", "batch_size", "n_iter_no_change"):
@@ -86,6 +101,10 @@ class Options:
     @property
     def classify(self) -> bool:
         return self.task == "classification"
+
+    @property
+    def loss_function(self) -> Loss:
+        return resolve_loss(self.task, self.loss)
 
     @property
     def hidden(self) -> tuple[int, ...] | None:

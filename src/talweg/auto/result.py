@@ -1,0 +1,112 @@
+"""What training returns, and how the results of jobs become that."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from talweg.auto.calibration import constant_spread
+from talweg.data.examples import Examples, Split
+from talweg.learners.learner import Job, Trained
+from talweg.learners.trainer import Trainer
+from talweg.losses.loss import Loss, Scored
+from talweg.model.member import Member
+from talweg.model.model import Model, blend
+from talweg.model.spread import Spread
+from talweg.model.summary import Summary, in_words
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`held_out` has the scored rows of each of `splits` in turn.
+
+    Each of its predictions comes from networks that did not train on its row.
+    """
+
+    model: Model
+    leader: Trained  # of the first member
+    splits: list[Split]
+    held_out: Scored | None
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended training. `fit` has the best weights until then."""
+
+    def __init__(self, fit: Fit) -> None:
+        super().__init__()
+        self.fit = fit
+
+
+def run_to_end(
+    trainer: Trainer, train: Callable[[], object], conclude: Callable[[bool], Fit]
+) -> Fit:
+    """Train and conclude. After Ctrl-C, conclude with what there is and raise `Interrupted`."""
+    try:
+        train()
+        return conclude(False)
+    except KeyboardInterrupt:
+        if not trainer.finished:
+            raise
+        raise Interrupted(conclude(True)) from None
+
+
+def best_of(examples: Examples, loss: Loss, results: Sequence[tuple[Job, Trained]]) -> Fit:
+    """The fit of the best of jobs that share a split."""
+    job, best = min(results, key=lambda result: result[1].score)
+    explanation = f"One network: {in_words(best.description)}"
+    if len(results) > 1:
+        explanation += f", the best of {len(results)} starts"
+    scores = [trained.score for other, trained in results if other.learner is job.learner]
+    return combine(examples, loss, job.split, [(best, 1.0)], explanation + ".", scores)
+
+
+def combine(
+    examples: Examples,
+    loss: Loss,
+    split: Split,
+    shares: Sequence[tuple[Trained, float]],
+    explanation: str,
+    scores: Sequence[float] = (),
+) -> Fit:
+    """The fit of a committee whose members all held out the same rows, if any."""
+    members, held_out, spread = to_members(shares), None, None
+    if split.scored is not None:
+        held_out = Scored(split.scored, blend(members, split.scored.table)[0])
+        if examples.schema.classes is None:
+            spread = constant_spread(held_out, members[0].weights.dtype)
+    summary = Summary(
+        candidates=[
+            {**trained.description, "networks": len(trained.members), "share": share, "error": None}
+            for trained, share in shares
+        ],
+        explanation=explanation,
+        scores=list(scores),
+        stop=shares[0][0].stop,
+    )
+    return assemble(examples, loss, members, shares[0][0], [split], held_out, spread, summary)
+
+
+def to_members(shares: Sequence[tuple[Trained, float]]) -> list[Member]:
+    return [replace(m, share=share * m.share) for trained, share in shares for m in trained.members]
+
+
+def assemble(
+    examples: Examples,
+    loss: Loss,
+    members: list[Member],
+    leader: Trained,
+    splits: list[Split],
+    held_out: Scored | None,
+    spread: Spread | None,
+    choice: Summary,
+) -> Fit:
+    """Make the model. `choice` has the summary's candidates, explanation, scores and stop."""
+    schema, history = examples.schema, leader.history
+    summary = choice | Summary(
+        task=loss.task,
+        rows=examples.n_rows,
+        seed=examples.seed,
+        unused_columns=[column.name for column in schema.columns if not column.used],
+        held_out=None if held_out is None else loss.measure(schema, held_out),
+        n_iter=len(history.value) - 1,
+        history={"value": history.value, "validation": history.validation},
+    )
+    return Fit(Model(schema, loss, members, spread, summary), leader, splits, held_out)

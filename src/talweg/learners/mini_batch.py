@@ -1,0 +1,70 @@
+"""A network trained by SOAP on mini-batches, with noise that keeps it from memorizing."""
+
+from dataclasses import dataclass, replace
+from math import ceil, inf
+
+import numpy as np
+
+from talweg.learners.costs import soap_step
+from talweg.learners.design import Design, Setup
+from talweg.learners.learner import Job, Trained, Watch
+from talweg.learners.trainee import Trainee
+from talweg.network.kernels.noise import Noise
+from talweg.optimize.minibatch.soap import SOAP
+
+CHECKPOINTS = 20  # of a run, at which held-out rows are scored
+PATIENCE = 0.35  # of a run
+
+
+@dataclass(frozen=True)
+class MiniBatch:
+    setup: Setup
+    hidden: tuple[int, ...]
+    activation: str
+    rate: float = 0.03
+    decay: float = 0.01
+    sparsity: float = 0.0
+    number_noise: float = 0.0
+    ramp_noise: float = 0.0
+    hidden_noise: float = 0.0
+
+    def cost(self, n_rows: int) -> float:
+        return inf if self.setup.options.alpha == "evidence" else 0.0
+
+    def fit(self, job: Job, watch: Watch | None) -> Trained:
+        # A network that goes on from an earlier one would add little to a committee.
+        design = self._design(job.work, job.planned_rows)
+        return Trainee(design, job._replace(start=None)).train(watch)
+
+    def _design(self, work: float, n_rows: int) -> Design:
+        setup, options, encoding = self.setup, self.setup.options, self.setup.encoding
+        net = setup.network(self.hidden, self.activation)
+        size = min(options.batch_size or _batch_size(n_rows), n_rows)
+        steps = work / soap_step(net, size)
+        in_epochs = options.max_iter is not None or options.n_iter_no_change is not None
+        count = (
+            setup.at_most(ceil(steps * size / n_rows))
+            if in_epochs
+            else min(CHECKPOINTS, ceil(steps))
+        )
+        method = SOAP(
+            self.rate,
+            batch_size=size,
+            schedule="linear",
+            steps_per_iteration=None if in_epochs else round(steps / count) or 1,
+            weight_decay=self.decay if options.alpha is None else 0.0,
+            sparsity=self.sparsity if options.alpha is None else 0.0,
+            beta_1=SOAP.beta_1 if options.momentum is None else options.momentum,
+        )
+        patience = options.n_iter_no_change or max(ceil(PATIENCE * count), 3)
+        stopping = replace(options.stopping(), max_iter=count, patience=patience)
+        noise = self.number_noise * encoding.is_number + self.ramp_noise * encoding.is_ramp
+        return replace(
+            setup.design(net, options.configure(method), stopping, options.alpha or 0.0),
+            encoding=("selected, " if method.sparsity else "") + encoding.name,
+            noise=Noise(np.asarray(noise), self.hidden_noise),
+        )
+
+
+def _batch_size(n_rows: int) -> int:
+    return 128 if n_rows < 2_000 else 256 if n_rows < 30_000 else 512

@@ -1,0 +1,1 @@
+"""What a network is trained to make small, and how its outputs become predictions."""

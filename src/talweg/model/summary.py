@@ -1,0 +1,43 @@
+"""How a model was trained and how well it did. All of it is JSON data."""
+
+from typing import Any, TypedDict
+
+
+class Description(TypedDict):
+    """A design in the user's terms."""
+
+    solver: str
+    hidden_layer_sizes: list[int]
+    activation: str
+    encoding: str
+    log_target: bool
+    alpha: float | str
+
+
+class Contestant(Description):
+    networks: int  # of this design in the model
+    share: float
+    error: float | None  # on held-out rows
+
+
+class Summary(TypedDict, total=False):
+    task: str
+    rows: int
+    seed: int
+    unused_columns: list[str]
+    held_out: dict[str, Any] | None  # from `Loss.measure`
+    explanation: str  # what was chosen and why
+    candidates: list[Contestant]
+    scores: list[float]  # the loss of each restart or fold of the leading design
+    stop: str  # why training ended
+    n_iter: int  # of the leading network
+    history: dict[str, Any]  # its `value` and `validation`, from the start on
+    parameters: Any  # of the estimator
+    flat_target: bool  # whether y was given as a vector
+
+
+def in_words(design: Description) -> str:
+    sizes = "×".join(map(str, design["hidden_layer_sizes"]))
+    units = f"{sizes} {design['activation']} units" if sizes else "no hidden units"
+    target = ", log target" if design["log_target"] else ""
+    return f"{design['solver']} on {units} ({design['encoding']} inputs{target})"
