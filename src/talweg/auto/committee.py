@@ -1,10 +1,8 @@
 """The fit that a race ends in."""
 
-import numpy as np
-
-from talweg.auto.blending import blend_fairly, choose_shares
-from talweg.auto.calibration import narrow
-from talweg.auto.noise_model import learn_spread
+from talweg.auto.blending import blend_fairly
+from talweg.auto.calibration import calibrate
+from talweg.auto.noise_model import learn_noise
 from talweg.auto.race import Entry, Race
 from talweg.auto.result import Fit, assemble, to_members
 from talweg.learners.encoding import Encoder
@@ -17,27 +15,20 @@ NOISE_WORK = 0.03  # of the budget, for learning where errors are larger
 REFIT_WEIGHT = 2.0  # against a network of the same design that saw only some of the rows
 
 
-def weigh(race: Race, entries: list[Entry]) -> dict[Entry, float]:
-    """The entries that earn a share in the blend, largest first."""
-    shares = choose_shares(race.errors(entries))
-    return {entries[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i]}
-
-
 def conclude(race: Race, finalists: list[Entry], encoder: Encoder, interrupted: bool) -> Fit:
-    shares, parts = weigh(race, finalists), list[tuple[Trained, float]]()
+    shares, parts = race.weigh(finalists), list[tuple[Trained, float]]()
     for entry, share in shares.items():
         weights = [1.0] * len(entry.folds) + [REFIT_WEIGHT] * len(entry.refits)
         results = zip(entry.folds + entry.refits, weights, strict=True)
         parts += [(trained, share * weight / sum(weights)) for trained, weight in results]
     members, folds = to_members(parts), next(iter(shares)).folds
     rows, predicted = race.predictions(finalists)
-    held_out, spread = Scored(rows, blend_fairly(predicted, race.errors(finalists))), None
+    held_out, spread = Scored(rows, blend_fairly(race.judge, rows, predicted)), None
     if not race.options.classify:
         disagreement = blend(members, rows.table, with_variance=True)[1]
         work = 0.0 if interrupted else NOISE_WORK * race.budget
-        spread = learn_spread(encoder, race.options, held_out, disagreement, work)
-        share = min(1.0, len(rows.index) / race.examples.n_rows)
-        spread = narrow(spread, held_out, disagreement, share)
+        noise = learn_noise(encoder, race.options, held_out, work)
+        spread = calibrate(race.examples, members, held_out, noise, disagreement)
     candidates = _describe(race, shares)
     summary = Summary(
         candidates=candidates,
@@ -46,7 +37,9 @@ def conclude(race: Race, finalists: list[Entry], encoder: Encoder, interrupted: 
         stop="Interrupted." if interrupted else _why_it_ended(race, folds[0]),
     )
     splits = race.splits[: len(folds)]
-    return assemble(race.examples, race.loss, members, folds[0], splits, held_out, spread, summary)
+    return assemble(
+        race.examples, race.judge.loss, members, folds[0], splits, held_out, spread, summary
+    )
 
 
 def _describe(race: Race, shares: dict[Entry, float]) -> list[Contestant]:
@@ -58,7 +51,7 @@ def _describe(race: Race, shares: dict[Entry, float]) -> list[Contestant]:
             **entry.folds[0].description,
             "networks": sum(len(t.members) for t in entry.folds + entry.refits) * (entry in shares),
             "share": shares.get(entry, 0.0),
-            "error": race.loss.error(Scored(rows, predicted)),
+            "error": race.judge.loss.error(Scored(rows, predicted)),
         }
         for entry, predicted in zip(entries, predictions, strict=True)
     ]

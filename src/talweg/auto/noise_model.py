@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from talweg.auto.calibration import calibrate, constant_spread, log_link, mean_square
+from talweg.auto.calibration import constant_noise
 from talweg.data.examples import Split
 from talweg.learners.costs import soap_step
 from talweg.learners.design import Design
@@ -14,9 +14,8 @@ from talweg.learners.options import Options
 from talweg.learners.plain import Plain
 from talweg.learners.trainer import Trainer
 from talweg.losses.link import Link
-from talweg.losses.loss import Head, Scored, formulas
+from talweg.losses.loss import Head, Scored, average, formulas
 from talweg.model.member import Member
-from talweg.model.spread import Spread
 from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Feature, Shape
 from talweg.network.kernels.losses import Formula
@@ -30,19 +29,24 @@ FEWEST_ROWS = 50
 FOLDS = 4
 CHECKPOINTS, BATCH = 10, 128
 STEPS = 2, 20  # between checkpoints, at least and at most
-FLOOR = 0.02  # of the mean squared error: a few lucky rows must not promise certainty
+FLOOR = 0.1  # of the mean absolute error: a few lucky rows must not promise certainty
 BLUR = 0.2  # noise on its inputs
 
 
-def learn_spread(
-    encoder: Encoder, options: Options, held_out: Scored, disagreement: Matrix, work: float
-) -> Spread:
-    """Error bars that vary with the columns and the prediction, given enough rows and work."""
-    (rows, predicted), variance = held_out, mean_square(held_out)
+def learn_noise(
+    encoder: Encoder, options: Options, held_out: Scored, work: float
+) -> tuple[Member, Matrix]:
+    """A network for the variance at given columns and predictions, and that for the held-out rows.
+
+    It learns the mean absolute error, which a long tail disturbs less than the mean square.
+    """
+    rows, predicted = held_out
     if len(predicted) < FEWEST_ROWS or not work:
-        return constant_spread(held_out, options.dtype, disagreement)
-    squares = np.maximum((predicted - rows.targets) ** 2 / variance, FLOOR)
-    shard = Shard(np.hstack([rows.table, predicted]), squares, rows.row_weights, rows.index)
+        return constant_noise(held_out)
+    errors = np.abs(predicted - rows.targets)
+    size = np.maximum(average(errors, rows), 1e-150)
+    logs = np.log(np.maximum(errors / size, FLOOR))
+    shard = Shard(np.hstack([rows.table, predicted]), logs, rows.row_weights, rows.index)
     learner, folds = Plain(_design(encoder, predicted, work, options.dtype)), rows.index % FOLDS
     splits = (
         Split(LocalRows(shard.subset(folds != k)), LocalRows(shard.subset(folds == k)))
@@ -52,8 +56,8 @@ def learn_spread(
     members = [trained.members[0] for trained in Trainer(options.n_jobs).run(jobs)]
     noise = np.empty_like(predicted)
     for k, member in enumerate(members):
-        noise[folds == k] = variance * np.exp(member.predict(shard.table[folds == k]))
-    return calibrate(_merge(members, variance), held_out, noise, disagreement)
+        noise[folds == k] = size**2 * np.exp(2 * member.predict(shard.table[folds == k]))
+    return _merge(members, size), noise
 
 
 def _design(encoder: Encoder, predicted: Matrix, work: float, dtype: Any) -> Design:
@@ -62,13 +66,13 @@ def _design(encoder: Encoder, predicted: Matrix, work: float, dtype: Any) -> Des
         least, low, middle, high = np.quantile(values, [0, 0.1, 0.5, 0.9])
         if low < high:
             features.append(Feature(column, Shape.ASINH, middle, 4 / (high - low)))
-        if high > 3 * least > 0:  # much like a logarithm, for errors in proportion to the target
-            features.append(Feature(column, Shape.ASINH, 0, 1 / least))
+        if high > 3 * low > 0 <= least:  # much like a logarithm, for errors in proportion to it
+            features.append(Feature(column, Shape.ASINH, 0, 1 / max(least, low / 100)))
     net = Architecture(np.reshape(features, (-1, FIELDS)), (16,), width, "tanh")
     steps = int(np.clip(work / (FOLDS * CHECKPOINTS * soap_step(net, BATCH)), *STEPS))
     return Design(
         net,
-        Head(Link.unscaled("numbers", width), formulas(width, Formula.VARIANCE)),
+        Head(Link.unscaled("numbers", width), formulas(width, Formula.GAMMA, 1.0)),
         SOAP(
             0.01, batch_size=BATCH, schedule="linear", steps_per_iteration=steps, weight_decay=0.1
         ),
@@ -78,10 +82,14 @@ def _design(encoder: Encoder, predicted: Matrix, work: float, dtype: Any) -> Des
     )
 
 
-def _merge(members: list[Member], variance: Vector) -> Member:
-    """One network, with their units side by side, for `variance` times the exp of their mean."""
+def _merge(members: list[Member], size: Vector) -> Member:
+    """One network, with their units side by side, for the square of their mean error."""
     like = members[0].architecture
     firsts, lasts = zip(*(like.layers(member.weights) for member in members), strict=True)
     last = np.vstack([*(layer[:-1] for layer in lasts), sum(layer[-1] for layer in lasts)])
     net = Architecture(like.features, [len(last) - 1], like.n_outputs, like.activation)
-    return Member(net, np.append(np.hstack(firsts), last), log_link(variance, 1 / len(members)))
+    return Member(
+        net,
+        np.append(np.hstack(firsts), last),
+        Link.numbers(2 * np.log(size), 2 / len(members), logs=True),
+    )

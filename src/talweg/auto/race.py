@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from talweg.auto.blending import choose_shares
 from talweg.auto.portfolio import Candidate
-from talweg.data.examples import Examples, Split
+from talweg.compiled.threads import parallel_map
+from talweg.data.examples import Examples, Split, join
+from talweg.learners.checkpoints import stop_together
 from talweg.learners.learner import Job, Learner, Trained
 from talweg.learners.options import Options
 from talweg.learners.trainer import Trainer
+from talweg.losses.judge import Judge
 from talweg.network.rows import Shard
+from talweg.optimize.objective import Vector
 
 
 @dataclass(eq=False)
@@ -21,7 +26,7 @@ class Entry:
     candidate: Candidate
     learner: Learner
     work: float  # for one job
-    log: bool
+    logs: tuple[bool, ...]  # the targets that it learns on a log scale
     folds: list[Trained] = field(default_factory=list)
     refits: list[Trained] = field(default_factory=list)  # on all rows
 
@@ -44,25 +49,33 @@ class Race:
     ) -> None:
         self.examples, self.options, self.splits = examples, options, splits
         self.budget, self.spent, self.trainer = budget, 0.0, trainer
-        self.loss = options.loss_function
-        self.link = self.loss.head(examples).link
+        self.judge = Judge.of(options.loss_function, examples)
         self.entries: list[Entry] = []
         self._n_started = 0
 
     def run(self, entries: list[Entry], n_folds: int) -> None:
         """Bring each entry up to `n_folds` folds."""
         wanted = [(entry, k) for entry in entries for k in range(len(entry.folds), n_folds)]
-        n_rows = self.splits[0].n_training_rows
-        jobs = [Job(e.learner, self.splits[k], (), e.work, planned_rows=n_rows) for e, k in wanted]
-        for (entry, _), trained in zip(wanted, self.train(jobs), strict=True):
-            entry.folds.append(trained)
+        results = self.train([Job(e.learner, self.splits[k], (), e.work) for e, k in wanted])
+        added: dict[Entry, list[Trained]] = {}
+        for (entry, _), trained in zip(wanted, results, strict=True):
+            added.setdefault(entry, []).append(trained)
+        stopped = parallel_map(
+            lambda entry: stop_together(entry.folds + added[entry], self.splits),
+            list(added),
+            self.options.n_jobs,
+        )
+        for entry, folds in zip(added, stopped, strict=True):
+            entry.folds = folds
         self.entries += [entry for entry in entries if entry not in self.entries]
 
     def train(self, jobs: list[Job]) -> list[Trained]:
         """For each job, the best of as many starts as the user asked for."""
         first, starts, seed = self._n_started, self.options.restarts or 1, self.examples.seed
         seeded = [
-            job._replace(seed=(seed, first + i, k), start=None if k else job.start)
+            job._replace(
+                seed=(seed, first + i, k), start=None if k else job.start, judge=self.judge
+            )
             for i, job in enumerate(jobs)
             for k in range(starts)
         ]
@@ -79,27 +92,22 @@ class Race:
     def predictions(self, entries: list[Entry]) -> tuple[Shard, NDArray[Any]]:
         """The held-out rows of the folds that all have run, and [entry, row, output] for them."""
         n_folds = min(len(entry.folds) for entry in entries)
-        parts = zip(*(s.scored.arrays for s in self.splits[:n_folds] if s.scored), strict=True)
-        table, targets, weights = map(np.concatenate, parts)
+        rows = join([split.scored for split in self.splits[:n_folds] if split.scored])
         predicted: Any = [[trained.predicted for trained in e.folds[:n_folds]] for e in entries]
-        return Shard(table, targets, weights, np.arange(len(table))), np.array(
-            list(map(np.concatenate, predicted))
-        )
+        return rows, np.array(list(map(np.concatenate, predicted)))
 
-    def errors(self, entries: list[Entry]) -> NDArray[Any]:
-        """The errors of `predictions`, as the functions of `blending` take them."""
-        return self._errors(*self.predictions(entries))
+    def scores(self, entries: list[Entry]) -> Vector:
+        rows, predicted = self.predictions(entries)
+        return (rows.weights() @ self.judge.scores(predicted, rows.targets)).sum(1) / rows.size()[1]
+
+    def weigh(self, entries: list[Entry]) -> dict[Entry, float]:
+        """The entries that earn a share in the blend, largest first."""
+        shares = choose_shares(self.judge, *self.predictions(entries))
+        return {
+            entries[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i]
+        }
 
     def explained(self, entry: Entry) -> float:
-        """The share of the targets' variance that it predicts on held-out rows."""
-        rows, predicted = self.predictions([entry])
-        actual = (
-            rows.targets == np.arange(self.link.width) if self.options.classify else rows.targets
-        )
-        mean = np.average(actual, axis=0, weights=rows.weights())
-        total = (self._errors(rows, np.broadcast_to(mean, predicted.shape)) ** 2).sum()
-        return max(0.0, 1 - (self._errors(rows, predicted) ** 2).sum() / total) if total else 0.0
-
-    def _errors(self, rows: Shard, predicted: NDArray[Any]) -> NDArray[Any]:
-        weights = rows.weights()[:, None] / rows.weights().sum()
-        return self.loss.residuals(rows, predicted, self.link) * np.sqrt(weights)
+        """The share of a blind prediction's loss that it saves on held-out rows."""
+        blind = self.judge.blind_score
+        return max(0.0, 1 - float(self.scores([entry])[0]) / blind) if blind else 0.0

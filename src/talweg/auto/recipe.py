@@ -1,27 +1,32 @@
 """solver="auto": race several designs on held-out rows, and spend the rest on the winners."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from talweg.auto.blending import is_clearly_worse
 from talweg.auto.budget import total_work
-from talweg.auto.committee import NOISE_WORK, conclude, weigh
+from talweg.auto.committee import NOISE_WORK, conclude
 from talweg.auto.portfolio import Candidate, portfolio, specialists
 from talweg.auto.race import Entry, Race
 from talweg.auto.result import Fit, best_of
-from talweg.data.examples import Examples, Split, gather
+from talweg.auto.wild import find_wild_rows
+from talweg.data.examples import Examples, Split
 from talweg.learners.design import Setup
 from talweg.learners.encoding import Encoder, Encoding
 from talweg.learners.learner import Job
 from talweg.learners.options import EFFORTS, Options
 from talweg.learners.trainer import Trainer
+from talweg.losses.loss import Head, Loss
 
 FOLD_ROWS = 1500  # enough to stop a network by
-WIDE_TARGET = 30.0  # the ratio of its high to its low values, from which a log scale is tried
+SCREENINGS = 2  # for wild targets, since the wildest can hide others
+REACH, LOG_REACH = 10.0, 3.0  # ranges beyond the targets; times the highest, on a log scale
 CLOSE = 1.3  # times the leader's loss, within which an entry stays in the race
 GROWTH = 4.0  # of the work, from one run of a candidate to the next
 LATE = 0.85  # of a run: a best point beyond this asks for a longer one
@@ -33,47 +38,70 @@ MOST_REFITS = 12
 
 class Recipe:
     def __init__(self, examples: Examples, options: Options, trainer: Trainer) -> None:
-        self.examples, self.options, self.effort = examples, options, EFFORTS[options.effort]
+        self.options, self.effort, self.trainer = options, EFFORTS[options.effort], trainer
+        options.loss_function.check(examples)
+        self._begin(examples)
+
+    def _begin(self, examples: Examples) -> None:
+        self.examples = examples
         self.encoder, splits = Encoder(examples), self._splits()
-        self.head = cache(partial(options.loss_function.head, examples))
-        usual = Setup(options, Encoding(self.encoder.plain), self.head(False)).network(
-            (64, 64), "tanh"
-        )
-        budget = total_work(self.effort, examples.n_rows, usual)
-        self.race = Race(examples, options, splits, budget, trainer)
+        self.logs = (False,) * len(examples.schema.targets)
+        self.head = cache(partial(bounded_head, self.options.loss_function, examples))
+        setup = Setup(self.options, Encoding(self.encoder.plain), self.head(self.logs))
+        budget = total_work(self.effort, examples.n_rows, setup.network((64, 64), "tanh"))
+        self.race = Race(examples, self.options, splits, budget, self.trainer)
         self.n_folds, self.n_rows = len(splits), splits[0].n_training_rows
-        self.log = False
 
     def train(self) -> None:
-        self.qualify()
+        entries = self.try_out()
+        for _ in range(SCREENINGS):
+            if not (wild_rows := self._wild_rows()):
+                break
+            self._begin(self.examples.without(wild_rows))
+            entries = self.try_out()
+        self.qualify(entries)
         self.lengthen()
         self.refit()
 
     def conclude(self, interrupted: bool) -> Fit:
         if not self.race.entries:
-            return best_of(self.examples, self.race.loss, self.race.trainer.finished)
+            return best_of(self.examples, self.race.judge.loss, self.trainer.finished)
         return conclude(self.race, self.finalists(), self.encoder, interrupted)
 
-    def qualify(self) -> None:
-        """Try each candidate on some folds, and the best of them on the rest."""
+    def try_out(self) -> list[Entry]:
+        """The first entries, on the targets' scales that a few of them found best."""
         race, effort, first_folds = self.race, self.effort, ceil(0.4 * self.n_folds)
-        try_log = _spans_magnitudes(self.examples)
+        logs = race.judge.loss.may_take_logs(self.examples)
         extras = specialists(len(self.examples.schema.columns))
-        runs = (
-            effort.candidates + sum("hidden" in c.settings for c in extras) + 2 * try_log
-        ) * first_folds
-        runs += effort.finalists * (self.n_folds - first_folds)
+        runs = effort.candidates + sum("hidden" in c.settings for c in extras) + 2 * logs.any()
+        runs = runs * first_folds + effort.finalists * (self.n_folds - first_folds)
         work = np.interp(self.n_folds, [1, 5], effort.racing) * race.budget / runs
         listed = self._first_entries(portfolio(self.examples.n_rows), work)
-        entries = list(islice(listed, effort.candidates))
-        entries += self._first_entries(extras, work)
-        if try_log:
-            entries = self._choose_scale(entries, first_folds)
-        race.run(entries, first_folds)
-        losses = (race.errors(entries) ** 2).sum(axis=(1, 2))
-        close = [entries[i] for i in np.argsort(losses) if losses[i] <= CLOSE * losses.min()]
-        ranked = list(dict.fromkeys([*weigh(race, entries), *close]))
-        race.run(ranked[: effort.finalists], self.n_folds)
+        entries = [*islice(listed, effort.candidates), *self._first_entries(extras, work)]
+        pilots = [entries[0], *(entry for entry in entries[1:] if entry.candidate.slow_start)]
+        rivals = [
+            self._entry(e.candidate, e.work, tuple(logs.tolist())) for e in pilots if logs.any()
+        ]
+        race.run(pilots + rivals, first_folds)
+        if not rivals:
+            return entries
+        # The log scale keeps predictions positive, so it is taken unless it is clearly worse.
+        rows, predicted = race.predictions(rivals + pilots)
+        worse = is_clearly_worse(race.judge, rows, *np.split(predicted, 2))
+        self.logs = tuple((logs & ~worse).tolist())
+        tried = {id(e.candidate): e for e in pilots + rivals if e.logs == self.logs}
+        entries = [tried.get(id(e.candidate)) or self._entry(e.candidate, e.work) for e in entries]
+        race.run(entries[:1], first_folds)
+        return entries
+
+    def qualify(self, entries: list[Entry]) -> None:
+        """Try each entry on some folds, and the best of them on the rest."""
+        race = self.race
+        race.run(entries, ceil(0.4 * self.n_folds))
+        scores = race.scores(entries)
+        close = [entries[i] for i in np.argsort(scores) if scores[i] <= CLOSE * scores.min()]
+        ranked = list(dict.fromkeys([*race.weigh(entries), *close]))
+        race.run(ranked[: self.effort.finalists], self.n_folds)
 
     def lengthen(self) -> None:
         """Train again for longer, while the leaders were still improving at their end."""
@@ -112,28 +140,20 @@ class Recipe:
         chosen.sort(key=lambda entry: -works[entry])
         everything = Split(examples.rows)
         jobs = [
-            Job(
-                e.learner,
-                everything,
-                (),
-                works[e],
-                e.folds[i % self.n_folds].weights,
-                None,
-                examples.n_rows,
-            )
-            for i, e in enumerate(chosen)
+            Job(entry.learner, everything, (), works[entry], entry.folds[i % self.n_folds].weights)
+            for i, entry in enumerate(chosen)
         ]
         for entry, trained in zip(chosen, race.train(jobs), strict=True):
             entry.refits.append(trained)
 
     def finalists(self) -> list[Entry]:
         """The entries on the chosen scale that have run the most folds."""
-        entries = [entry for entry in self.race.entries if entry.log == self.log]
+        entries = [e for e in self.race.entries if e.logs == self.logs] or self.race.entries
         n_folds = max(len(entry.folds) for entry in entries)
         return [entry for entry in entries if len(entry.folds) == n_folds]
 
     def shares(self) -> dict[Entry, float]:
-        return weigh(self.race, self.finalists())
+        return self.race.weigh(self.finalists())
 
     def _splits(self) -> list[Split]:
         examples, effort = self.examples, self.effort
@@ -153,26 +173,26 @@ class Recipe:
             if entry.learner.cost(self.n_rows) <= entry.work:
                 yield entry
 
-    def _choose_scale(self, entries: list[Entry], n_folds: int) -> list[Entry]:
-        """Take the log scale, which keeps predictions positive, unless it is clearly worse."""
-        race = self.race
-        pilots = [entries[0], *(entry for entry in entries[1:] if entry.candidate.slow_start)]
-        logs = [self._entry(entry.candidate, entry.work, log=True) for entry in pilots]
-        race.run(pilots + logs, n_folds)
-        self.log = not is_clearly_worse(race.errors(logs), race.errors(pilots))
-        if not self.log:
-            return entries
-        return logs + [self._entry(e.candidate, e.work) for e in entries if e not in pilots]
+    def _wild_rows(self) -> list[int]:
+        if self.options.classify or self.race.judge.loss.is_robust:
+            return []
+        return find_wild_rows(self.examples, next(iter(self.shares())).folds[0].members)
 
-    def _entry(self, candidate: Candidate, work: float, log: bool = False) -> Entry:
-        log = log or self.log
+    def _entry(self, candidate: Candidate, work: float, logs: tuple[bool, ...] = ()) -> Entry:
+        logs = logs or self.logs
         return Entry(
-            candidate, candidate.build(self.options, self.encoder, self.head(log)), work, log
+            candidate, candidate.build(self.options, self.encoder, self.head(logs)), work, logs
         )
 
 
-def _spans_magnitudes(examples: Examples) -> bool:
-    if examples.schema.classes is not None or (examples.targets.low <= 0).any():
-        return False
-    low, high = np.quantile(gather(examples.rows, 10_000).targets, [0.02, 0.98], axis=0)
-    return bool((high >= WIDE_TARGET * low).any())
+def bounded_head(loss: Loss, examples: Examples, logs: Any) -> Head:
+    """A head whose predictions stay within reach of the targets, however wild an input is."""
+    link, formulas = loss.head(examples, logs)
+    if link.kind != "numbers":
+        return Head(link, formulas)
+    low, high = examples.targets.low, examples.targets.high
+    ceiling = np.where(
+        link.logs, np.log(np.maximum(LOG_REACH * high, 1e-300)), high + REACH * (high - low)
+    )
+    floor = np.where(link.logs, -np.inf, np.maximum(link.low, low - REACH * (high - low)))
+    return Head(replace(link, low=floor, high=ceiling), formulas)

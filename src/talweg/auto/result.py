@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from talweg.auto.calibration import constant_spread
+from talweg.auto.calibration import calibrate, constant_noise
 from talweg.data.examples import Examples, Split
 from talweg.learners.learner import Job, Trained
 from talweg.learners.trainer import Trainer
@@ -12,6 +12,8 @@ from talweg.model.member import Member
 from talweg.model.model import Model, blend
 from talweg.model.spread import Spread
 from talweg.model.summary import Summary, in_words
+
+MOST_ROWS_SMOOTH = 5000  # a surrogate that another optimizer may be run on
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,18 @@ class Interrupted(KeyboardInterrupt):
 def run_to_end(
     trainer: Trainer, train: Callable[[], object], conclude: Callable[[bool], Fit]
 ) -> Fit:
-    """Train and conclude. After Ctrl-C, conclude with what there is and raise `Interrupted`."""
+    """Train and conclude. After Ctrl-C, conclude with what there is and raise `Interrupted`.
+
+    A watcher that raises StopIteration ends training in the same way, but with no error.
+    """
     try:
         train()
         return conclude(False)
     except KeyboardInterrupt:
         if not trainer.finished:
             raise
+        if trainer.was_stopped:
+            return conclude(True)
         raise Interrupted(conclude(True)) from None
 
 
@@ -71,7 +78,7 @@ def combine(
     if split.scored is not None:
         held_out = Scored(split.scored, blend(members, split.scored.table)[0])
         if examples.schema.classes is None:
-            spread = constant_spread(held_out, members[0].weights.dtype)
+            spread = calibrate(examples, members, held_out, constant_noise(held_out))
     summary = Summary(
         candidates=[
             {**trained.description, "networks": len(trained.members), "share": share, "error": None}
@@ -100,13 +107,17 @@ def assemble(
 ) -> Fit:
     """Make the model. `choice` has the summary's candidates, explanation, scores and stop."""
     schema, history = examples.schema, leader.history
+    is_folded = held_out is not None and examples.validation is None
     summary = choice | Summary(
         task=loss.task,
         rows=examples.n_rows,
         seed=examples.seed,
         unused_columns=[column.name for column in schema.columns if not column.used],
+        wild_rows=list(examples.wild_rows),
+        rows_together=examples.folds.rows_together if is_folded else 0,
         held_out=None if held_out is None else loss.measure(schema, held_out),
         n_iter=len(history.value) - 1,
         history={"value": history.value, "validation": history.validation},
     )
-    return Fit(Model(schema, loss, members, spread, summary), leader, splits, held_out)
+    smooth = schema.classes is None and examples.n_rows <= MOST_ROWS_SMOOTH
+    return Fit(Model(schema, loss, members, spread, summary, smooth), leader, splits, held_out)

@@ -1,5 +1,6 @@
 """The user's rows as numbers, with what training needs to know of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,8 @@ from talweg.data.survey import Part, Survey, code_labels
 from talweg.network.rows import LocalRows, Rows, Shard
 
 MOST_SCORED, SCORED_CELLS = 50_000, 2_000_000  # rows of a split, and rows times outputs
+SAMPLED_CELLS = 1_000_000
+SAMPLED_ROWS = 2_000, 20_000  # at least and at most
 LARGEST_VALUE = 1e150  # its square must be finite
 
 
@@ -53,6 +56,22 @@ class Examples:
     groups: Any = None
     time: Any = None
     validation: Rows | None = None  # the user's own
+    wild_rows: tuple[int, ...] = ()  # left out for their targets
+
+    def without(self, wild_rows: Sequence[int]) -> "Examples":
+        rows = self.rows.map(_without, wild_rows)
+        n_rows, inputs, targets = rows.add_up(_measure, self.schema.columns)
+        left_out = tuple(sorted({*self.wild_rows, *wild_rows}))
+        return replace(
+            self, rows=rows, n_rows=n_rows, inputs=inputs, targets=targets, wild_rows=left_out
+        )
+
+    @cached_property
+    def sample(self) -> Shard:
+        """Enough rows for quantiles."""
+        return gather(
+            self.rows, int(np.clip(SAMPLED_CELLS // len(self.schema.columns), *SAMPLED_ROWS))
+        )
 
     @cached_property
     def folds(self) -> Folds:
@@ -135,16 +154,29 @@ def gather(rows: Rows, limit: int) -> Shard:
     """An even sample of about `limit` of the rows at most, as a compact shard in this process."""
     n_rows = rows.add_up(Shard.size)[0]
     pieces = rows.add_up(_sample, min(1.0, limit / n_rows))
-    table, targets, weights = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
-    return Shard(table, targets, weights, np.arange(len(table)))
+    return join(pieces)
 
 
-def _sample(shard: Shard, share: float) -> list[tuple[Any, ...]]:
+def join(shards: Sequence[Shard]) -> Shard:
+    """Compact shards, end to end."""
+    if len(shards) == 1:
+        return shards[0]
+    parts = zip(*((*shard.arrays, shard.row_numbers()) for shard in shards), strict=True)
+    table, targets, weights, numbers = map(np.concatenate, parts)
+    return Shard(table, targets, weights, np.arange(len(table)), origins=numbers)
+
+
+def _without(shard: Shard, numbers: Sequence[int]) -> Shard:
+    return shard.subset(~np.isin(shard.row_numbers(), numbers))
+
+
+def _sample(shard: Shard, share: float) -> list[Shard]:
     # Steps of √2 are unrelated to the golden steps that deal the folds.
+    shard = shard if share == 1 else shard.subset(shard.row_numbers() * np.sqrt(2) % 1 < share)
     index = shard.index
-    index = index if share == 1 else index[(index + shard.first_row) * np.sqrt(2) % 1 < share]
     weights = shard.row_weights[index] if len(shard.row_weights) else shard.row_weights
-    return [(shard.table[index], shard.targets[index], weights)]
+    rows = shard.table[index], shard.targets[index], weights
+    return [Shard(*rows, np.arange(len(index)), origins=shard.row_numbers())]
 
 
 def _measure(shard: Shard, columns: list[Column]) -> tuple[int, Moments, Moments]:

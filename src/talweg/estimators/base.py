@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from talweg.cluster import is_distributed
 from talweg.estimators.parameters import to_json
-from talweg.learners.learner import Step
+from talweg.learners.learner import Step, Watch
 from talweg.learners.options import Options
 from talweg.model import file
 from talweg.model.model import Model
@@ -66,11 +66,14 @@ class BaseMLP(BaseEstimator):
         time: Any = None,
         X_val: Any = None,
         y_val: Any = None,
+        callback: Watch | None = None,
     ) -> Self:
         """Train on an array, a data frame or a Dask collection. Text, dates and gaps are fine.
 
         Held-out rows never share a value of `groups` with training rows, and never come before
         them in `time`. `X_val` and `y_val` take the place of held-out rows.
+        `callback(step)` follows each iteration of each network, with the share `step.done` of all
+        work and its `n_iter`, `loss` and `validation_loss`. Raising StopIteration ends the fit.
         After Ctrl-C the estimator has the best weights so far.
         """
         start = getattr(self, "model_", None) if self.warm_start else None
@@ -81,7 +84,7 @@ class BaseMLP(BaseEstimator):
             "X_val": X_val,
             "y_val": y_val,
         }
-        y, watch = self._prepare_targets(y, start), _show_progress if self.verbose else None
+        y, watch = self._prepare_targets(y, start), _watcher(callback, self.verbose)
         try:
             fit = fitting.fit(X, y, self._options(), start=start, watch=watch, **rows)
         except fitting.Interrupted as interruption:
@@ -181,6 +184,10 @@ class BaseMLP(BaseEstimator):
         self.validation_scores_ = self.history_.validation[1:] or None
         self.held_out_, self.unused_columns_ = summary["held_out"], summary["unused_columns"]
         self.explanation_, self.candidates_ = summary["explanation"], summary["candidates"]
+        self.wild_rows_, self.rows_together_ = (
+            summary.get("wild_rows", []),
+            summary.get("rows_together"),
+        )
         self.stop_reason_ = summary["stop"]
 
     def _fitted(self) -> Model:
@@ -207,5 +214,10 @@ class BaseMLP(BaseEstimator):
         return map_lazily(function, self, X, self._fitted().schema.columns, *args)
 
 
-def _show_progress(step: Step) -> None:
-    print(f"\r{step.done:4.0%}", end="", file=sys.stderr)
+def _watcher(callback: Watch | None, verbose: bool) -> Watch | None:
+    def show(step: Step) -> None:
+        print(f"\r{step.done:4.0%}", end="", file=sys.stderr)
+        if callback is not None:
+            callback(step)
+
+    return show if verbose else callback

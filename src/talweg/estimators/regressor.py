@@ -1,5 +1,6 @@
 """The regressor."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin
@@ -7,6 +8,7 @@ from sklearn.base import RegressorMixin
 from talweg.estimators.base import BaseMLP
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class MLPRegressor(RegressorMixin, BaseMLP):
     """A feedforward network, or a committee of them, for one or more numeric targets.
 
@@ -23,7 +25,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     alpha : float or "evidence"
         Weight decay: the error gains alpha / (2 × rows) times the sum of squared weights.
         "evidence" estimates a decay for each input, with Levenberg-Marquardt.
-    loss : {"squared_error", "huber"}
+    loss : {"squared_error", "absolute_error", "quantile", "huber", "poisson", "gamma"}
+    quantile : float
+        The share of targets that predictions should lie above, for `loss="quantile"`.
     restarts : int
         Random starts of each network, of which the best is kept.
     max_iter : int
@@ -52,9 +56,15 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         Errors on rows that the scored networks did not train on.
     explanation_, candidates_, stop_reason_, unused_columns_
         What was chosen and why.
+    wild_rows_ : list of int
+        Rows that were left out because their targets look like slips, counting from 0.
+    rows_together_ : int
+        Copies and near-copies of rows that were held out together.
     history_, loss_curve_, validation_scores_, n_iter_, coefs_, intercepts_
         Of the leading network. Curves are losses on standardized targets: lower is better.
     """
+
+    quantile: float | None = None
 
     _task = "regression"
 

@@ -11,6 +11,8 @@ from talweg.model.model import Model
 from talweg.network.features import Feature, Shape
 from talweg.optimize.objective import Indices, Vector
 
+UNBOUNDED = 1e300  # stands for infinity, which has no literal
+
 
 class Inputs(NamedTuple):
     """Features of one shape: `shape((x[column] - center) × scale)`, or `shape(fill)` at a gap."""
@@ -23,13 +25,19 @@ class Inputs(NamedTuple):
 
 
 class Network(NamedTuple):
-    """It adds `share × link(offset + scale × output)` to the result. Biases are the last rows."""
+    """It adds `share × link(offset + scale × output)` to the result. Biases are the last rows.
+
+    The link's argument is held between `low` and `high`. "exp" applies only where `logs` is set.
+    """
 
     layers: list[NDArray[Any]]
     activation: str
     link: Literal["identity", "exp", "logistic", "softmax"]
     offset: Vector
     scale: Vector
+    low: Vector
+    high: Vector
+    logs: Vector
     share: float
 
 
@@ -55,9 +63,7 @@ def plain_labels(classes: NDArray[Any]) -> NDArray[Any]:
 def to_groups(model: Model) -> list[Group]:
     groups: dict[bytes, Group] = {}
     dtype = precision(model)
-    # As in `blend`, the first member has whatever share the others leave.
-    shares = [float(member.share) for member in model.members[1:]]
-    for member, share in zip(model.members, [1.0 - sum(shares), *shares], strict=True):
+    for member in model.members:
         features = member.architecture.features
         first, *rest = member.architecture.layers(member.weights)
         if not len(features):  # C has no empty arrays
@@ -67,7 +73,7 @@ def to_groups(model: Model) -> list[Group]:
         table, heights = features[order, :-1], features[order, -1:]
         layers = [np.vstack([first[order] * heights, first[-1:]]), *rest]
         group = groups.setdefault(table.tobytes(), Group(_by_shape(table), []))
-        group.networks.append(_network(member, [w.astype(dtype) for w in layers], share))
+        group.networks.append(_network(member, [w.astype(dtype) for w in layers]))
     return list(groups.values())
 
 
@@ -80,12 +86,23 @@ def _by_shape(table: NDArray[Any]) -> list[Inputs]:
     ]
 
 
-def _network(member: Member, layers: list[NDArray[Any]], share: float) -> Network:
+def _network(member: Member, layers: list[NDArray[Any]]) -> Network:
     link = member.link
     if link.kind == "two_classes":
         layers[-1] = np.hstack([-layers[-1], layers[-1]])
         link = Link.unscaled(link.kind, 2)
-    name: Any = {"two_classes": "logistic", "classes": "softmax"}.get(
+    name: Any = {"two_classes": "logistic", "labels": "logistic", "classes": "softmax"}.get(
         link.kind, "exp" if link.has_logs else "identity"
     )
-    return Network(layers, member.architecture.activation, name, link.offset, link.factor, share)
+    low, high = np.clip([link.low, link.high], -UNBOUNDED, UNBOUNDED)
+    return Network(
+        layers,
+        member.architecture.activation,
+        name,
+        link.offset,
+        link.factor,
+        low,
+        high,
+        link.logs.astype(float),
+        float(member.share),
+    )

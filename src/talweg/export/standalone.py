@@ -45,7 +45,6 @@ FUNCTIONS: dict[str, Any] = {
     "silu": lambda z: np.multiply(z, _logistic(z.copy()), out=z),
     "logistic": _logistic,
     "softmax": _softmax,
-    "exp": np.exp,
 }
 
 
@@ -57,10 +56,10 @@ class Predictor:
     """The column encoding and the committee. Inside, an array has a line for each unit."""
 
     def __init__(
-        self, columns: Any, named: bool, classes: Any, groups: Any, z_limit: float, log_limit: float
+        self, columns: Any, named: bool, classes: Any, groups: Any, z_limit: float
     ) -> None:
         self.columns, self.named, self.classes, self.groups = columns, named, classes, groups
-        self.z_limit, self.log_limit = z_limit, log_limit
+        self.z_limit = z_limit
         self.dtype = groups[0]["networks"][0]["layers"][0].dtype
         self.codes = [{level: i for i, level in enumerate(c["levels"])} for c in columns]
 
@@ -128,13 +127,16 @@ class Predictor:
         return SHAPES[shape](z.clip(-self.z_limit, self.z_limit, out=z).astype(self.dtype))
 
     def _term(
-        self, z: Any, layers: Any, activation: str, link: str, offset: Any, scale: Any, share: float
+        self, z: Any, layers: Any, activation: str, link: str, share: float, **ends: Any
     ) -> Any:
         for depth, layer in enumerate(layers):
             z = layer[:-1].T @ (FUNCTIONS[activation](z) if depth else z)
             z += layer[-1, :, None]
-        z = offset[:, None] + scale[:, None] * z
-        return share * FUNCTIONS[link](np.minimum(z, self.log_limit) if link == "exp" else z)
+        offset, scale, low, high, logs = (
+            ends[name][:, None] for name in ("offset", "scale", "low", "high", "logs")
+        )
+        z = (offset + scale * z).clip(low, high)
+        return share * (np.exp(z, out=z, where=logs > 0) if link == "exp" else FUNCTIONS[link](z))
 
 
 def _as_array(values: Any) -> Any:

@@ -9,7 +9,6 @@ import numpy as np
 
 from talweg.data.columns import UNSEEN
 from talweg.export.committee import plain_labels, precision, to_groups
-from talweg.losses.link import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 
@@ -51,7 +50,6 @@ def to_c(model: Model, prefix: str) -> str:
         f="f" if single else "",
         series=[1 / math.factorial(k) for k in range(7 if single else 13, 0, -1)],
         z_limit=Z_LIMIT,
-        log_limit=LARGEST_LOG,
         unseen=UNSEEN,
         zip=zip,
     )

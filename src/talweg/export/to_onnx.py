@@ -13,8 +13,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from talweg.data.columns import UNSEEN, Column
-from talweg.export.committee import Inputs, Network, plain_labels, precision, to_groups
-from talweg.losses.link import LARGEST_LOG
+from talweg.export.committee import UNBOUNDED, Inputs, Network, plain_labels, precision, to_groups
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 from talweg.optimize.objective import Vector
@@ -181,6 +180,14 @@ def _term(graph: Graph, values: str, network: Network, by_row: bool) -> str:
             values = graph("Reshape", values, np.array([-1]))
         values = graph("Mul", graph.cast(values, np.float64), _operand(network.scale))
         values = graph("Add", values, _operand(network.offset))
-    if network.link == "exp":
-        values = graph("Exp", graph("Clip", values, "", np.float64(LARGEST_LOG)))
+        if (network.low > -UNBOUNDED).any():
+            values = graph("Max", values, _operand(network.low))
+        if (network.high < UNBOUNDED).any():
+            values = graph("Min", values, _operand(network.high))
+    if network.logs.all():
+        values = graph("Exp", values)
+    elif network.logs.any():  # ONNX Runtime has no Where for doubles in all releases
+        powers = graph("Exp", graph("Mul", values, network.logs))
+        kept = graph("Mul", values, 1 - network.logs)
+        values = graph("Add", graph("Mul", powers, network.logs), kept)
     return values if network.share == 1 else graph("Mul", values, np.float64(network.share))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from talweg.export.committee import plain_labels, to_groups
-from talweg.losses.link import LARGEST_LOG
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 
@@ -28,7 +27,7 @@ def to_python(model: Model) -> str:
         if labels is None
         else f"CLASSES = np.array({_source(labels.tolist())}, {labels.dtype.name!r})",
         f"GROUPS = {_source(to_groups(model))}",
-        f"MODEL = Predictor(COLUMNS, {named}, CLASSES, GROUPS, {Z_LIMIT:g}, {LARGEST_LOG})",
+        f"MODEL = Predictor(COLUMNS, {named}, CLASSES, GROUPS, {Z_LIMIT:g})",
         "predict = MODEL.predict",
     ]
     if labels is not None:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
 from talweg.learners.encoding import Encoding
 from talweg.learners.options import Options
 from talweg.limits import check_limit, check_memory
 from talweg.losses.loss import Head
+from talweg.model.member import Member
 from talweg.model.summary import Description
 from talweg.network.architecture import Architecture
 from talweg.network.kernels.noise import Noise
@@ -25,6 +28,9 @@ class Design:
     stops_early: bool = True  # or else held-out rows only watch
     noise: Noise | None = None
     encoding: str = "standardized"  # in words
+
+    def members(self, weights: NDArray[Any]) -> list[Member]:
+        return [Member(self.architecture, weights.astype(self.dtype), self.head.link)]
 
     def describe(self) -> Description:
         return {

@@ -7,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from talweg.data.columns import Column
-from talweg.data.examples import Examples, gather
+from talweg.data.examples import Examples
 from talweg.network.features import FIELDS, Feature, Shape
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
 
 CYCLES = (1.0, 7.0, 365.2425)  # in days
-SAMPLED_CELLS = 1_000_000
-SAMPLED_ROWS = 2_000, 20_000  # at least and at most
 CLIP = 3.0  # standard deviations, which a softly clipped number approaches
 FAR = 10.0  # times the range of the middle 90%: values beyond have no say in the scale
 RAMP_HEIGHT = 0.3  # low, so that a network leans on ramps only where it must
@@ -78,8 +76,7 @@ class Encoder:
     @cached_property
     def _samples(self) -> dict[int, Vector]:
         """The sorted values of each column that has more than two."""
-        limit = np.clip(SAMPLED_CELLS // len(self.examples.schema.columns), *SAMPLED_ROWS)
-        table = gather(self.examples.rows, int(limit)).table
+        table = self.examples.sample.table
         samples = {}
         for column in self.plain[self.plain[:, 1] == Shape.LINEAR, 0].astype(int).tolist():
             values = np.sort(table[:, column])

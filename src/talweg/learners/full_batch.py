@@ -34,7 +34,7 @@ class FullBatch:
     def fit(self, job: Job, watch: Watch | None) -> Trained:
         setup, options = self.setup, self.setup.options
         net = setup.network(self.hidden, self.activation)
-        count = max(int(job.work / lm_iteration(net, job.planned_rows)), FEWEST_ITERATIONS)
+        count = max(int(job.work / lm_iteration(net, job.split.n_training_rows)), FEWEST_ITERATIONS)
         count = setup.at_most(count if net.hidden else LINEAR_ITERATIONS)
         stopping = replace(options.stopping(), max_iter=count)
         alpha = "evidence" if options.alpha is None else options.alpha

@@ -1,10 +1,13 @@
 """What a learner is given and what it returns. Training is a pure function of a job."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
 
 from talweg.data.examples import Split
+from talweg.losses.judge import Judge
 from talweg.model.member import Member
 from talweg.model.summary import Description
 from talweg.optimize.history import History
@@ -30,7 +33,13 @@ class Job(NamedTuple):
     work: float = 0.0  # in multiply-adds
     start: Vector | None = None  # the `weights` of an earlier job, which a learner may go on from
     n_jobs: int | None = None
-    planned_rows: int = 0  # the number of rows that its work is planned for
+    judge: Judge | None = None  # with one, the caller may choose among the result's checkpoints
+
+
+class Checkpoint(NamedTuple):
+    part: float  # of the job's work that was done
+    weights: NDArray[Any]
+    scores: Vector  # the judge's `part_scores` for the held-out rows
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Trained:
     """The members of a job, with shares that add up to 1, and how their training went."""
 
     members: list[Member]
-    predicted: Matrix | None  # for the rows `split.scored`
+    predicted: Matrix | None  # for the rows `split.scored`; None if it is left to the checkpoints
     score: float  # the loss on held-out rows, or else on the training rows
     spent: float  # work
     useful_part: float  # how far through the job's work the members were at their best
@@ -47,6 +56,8 @@ class Trained:
     stop: str  # why it ended, in words
     weights: Vector | None = None
     diverged: bool = False
+    checkpoints: Sequence[Checkpoint] = ()
+    unfold: Callable[[NDArray[Any]], list[Member]] | None = None  # a checkpoint's members
 
 
 class Unfinished(KeyboardInterrupt):

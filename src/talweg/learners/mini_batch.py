@@ -33,7 +33,7 @@ class MiniBatch:
 
     def fit(self, job: Job, watch: Watch | None) -> Trained:
         # A network that goes on from an earlier one would add little to a committee.
-        design = self._design(job.work, job.planned_rows)
+        design = self._design(job.work, job.split.n_training_rows)
         return Trainee(design, job._replace(start=None)).train(watch)
 
     def _design(self, work: float, n_rows: int) -> Design:
@@ -54,7 +54,6 @@ class MiniBatch:
             steps_per_iteration=None if in_epochs else round(steps / count) or 1,
             weight_decay=self.decay if options.alpha is None else 0.0,
             sparsity=self.sparsity if options.alpha is None else 0.0,
-            beta_1=SOAP.beta_1 if options.momentum is None else options.momentum,
         )
         patience = options.n_iter_no_change or max(ceil(PATIENCE * count), 3)
         stopping = replace(options.stopping(), max_iter=count, patience=patience)

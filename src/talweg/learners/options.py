@@ -52,6 +52,7 @@ class Options:
     effort: str = "standard"
     alpha: float | str | None = None
     loss: str | None = None
+    quantile: float | None = None
     class_weight: Any = None
     restarts: int | None = None
     max_iter: int | None = None
@@ -74,7 +75,7 @@ class Options:
             check_choice("solver", self.solver, ("auto", *METHODS))
         if self.activation is not None:
             check_choice("activation", self.activation, ACTIVATIONS)
-        resolve_loss(self.task, self.loss)
+        resolve_loss(self.task, self.loss, quantile=self.quantile)
         if self.dtype not in ("float32", "float64", np.float32, np.float64):
             raise ValueError(f"dtype must be 'float32' or 'float64', not {self.dtype!r}.")
         for name in ("restarts", "batch_size", "n_iter_no_change"):
@@ -104,7 +105,7 @@ class Options:
 
     @property
     def loss_function(self) -> Loss:
-        return resolve_loss(self.task, self.loss)
+        return resolve_loss(self.task, self.loss, quantile=self.quantile)
 
     @property
     def hidden(self) -> tuple[int, ...] | None:
@@ -124,6 +125,8 @@ class Options:
         """The method, with those of the user's settings that it has."""
         method = resolve(solver)
         settings = {k: v for k, v in self.method_settings().items() if hasattr(method, k)}
+        if self.momentum is not None and hasattr(method, "beta_1"):  # Adam's name for it
+            settings["beta_1"] = self.momentum
         return dataclasses.replace(method, **settings) if settings else method
 
     def seed(self) -> int:

@@ -44,6 +44,7 @@ def plain_design(
 ) -> Design:
     """A design from the options alone, or one that carries on with the network `like`."""
     method, loss = options.configure(solver), options.loss_function
+    loss.check(examples, like.link if like else None)
     if like is None:
         setup = Setup(options, Encoding(plain_features(examples)), loss.head(examples))
         net = setup.network((20,) if method.name == "lm" else (100,), "tanh")

@@ -8,15 +8,17 @@ import numpy as np
 from talweg.learners import costs
 from talweg.learners.design import Design
 from talweg.learners.evidence import Evidence
-from talweg.learners.learner import Job, Step, Trained, Unfinished, Watch
-from talweg.model.member import Member
+from talweg.learners.learner import Checkpoint, Job, Step, Trained, Unfinished, Watch
+from talweg.model.model import blend
 from talweg.network.objective import NetworkObjective
 from talweg.network.rows import LocalRows, Rows
 from talweg.network.start import starting_weights
 from talweg.optimize.driver import Run
+from talweg.optimize.objective import Vector
 from talweg.optimize.stopping import Reason
 
 EVIDENCE_ITERATIONS = 300
+MOST_CHECKPOINTS = 32
 
 
 class Trainee:
@@ -38,7 +40,9 @@ class Trainee:
             stopping = replace(stopping, patience=2**62)
         if by_evidence and stopping.max_iter is None:
             stopping = replace(stopping, max_iter=EVIDENCE_ITERATIONS)
-        validate = None if held is None else self.objective(held).value
+        self.checkpoints: list[Checkpoint] = []
+        judged = job.judge is not None and design.stops_early and not by_evidence
+        validate = None if held is None else self._judge if judged else self.objective(held).value
         revise = self.evidence.update if self.evidence else None
         self.run = Run(
             objective, design.method, start, stopping, validate=validate, revise=revise, rng=rng
@@ -68,11 +72,11 @@ class Trainee:
         watched = split.held is not None and not design.stops_early
         keeps_last = (watched or self.evidence is not None) and reason is not Reason.DIVERGED
         point = run.point if keeps_last else run.best
-        member = Member(design.architecture, point.x.astype(design.dtype), design.head.link)
+        members, rows = design.members(point.x), None if self.checkpoints else split.scored
         score = run.best_score if self.evidence is None else self.evidence.score
         return Trained(
-            [member],
-            None if split.scored is None else member.predict(split.scored.table),
+            members,
+            None if rows is None else blend(members, rows.table)[0],
             run.history.validation[-1] if keeps_last and run.history.validation else score,
             run.n_iter * costs.iteration(design.architecture, design.method, split.n_training_rows),
             (run.n_iter if keeps_last else run.best_iteration) / max(run.max_iter, 1),
@@ -81,7 +85,19 @@ class Trainee:
             self._why_it_ended(),
             run.point.x,
             reason in (Reason.DIVERGED, Reason.NOT_FINITE),
+            self.checkpoints,
+            design.members,
         )
+
+    def _judge(self, x: Vector) -> float:
+        run, judge, rows = self.run, self.job.judge, self.job.split.scored
+        assert judge is not None and rows is not None
+        scores = judge.part_scores(blend(self.design.members(x), rows.table)[0], rows)
+        n_iter = len(run.history.validation)
+        if (run.max_iter - n_iter) % (1 + run.max_iter // MOST_CHECKPOINTS) == 0 or not n_iter:
+            part = n_iter / max(run.max_iter, 1)
+            self.checkpoints.append(Checkpoint(part, x.astype(self.design.dtype), scores))
+        return float(scores.sum() / rows.size()[1])
 
     def _step(self) -> Step:
         run = self.run

@@ -1,5 +1,6 @@
 """Running jobs: on threads, or on the backend of an enclosing `joblib.parallel_config`."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,7 @@ class Trainer:
     def __init__(self, n_jobs: int | None, watch: Watch | None = None) -> None:
         self.n_jobs, self.watch = n_jobs, watch
         self.span = 0.0, 1.0  # the part of all work that its jobs stand for
+        self.was_stopped, self._turn = False, threading.Lock()
         self.finished: list[tuple[Job, Trained]] = []
 
     def run(self, jobs: Sequence[Job], part: tuple[float, float] = (0.0, 1.0)) -> list[Trained]:
@@ -30,7 +32,7 @@ class Trainer:
             done[position] = step.done
             if watch is not None:
                 share = np.interp(np.interp(sum(done), (0, len(done)), part), (0, 1), self.span)
-                watch(step._replace(done=float(share)))
+                self._tell(watch, step._replace(done=float(share)))
 
         def fit(position: int) -> None:
             job = jobs[position]
@@ -56,6 +58,16 @@ class Trainer:
         finally:
             self.finished += [(jobs[position], results[position]) for position in sorted(results)]
         return [results[position] for position in range(len(jobs))]
+
+    def _tell(self, watch: Watch, step: Step) -> None:
+        """Threads take turns. StopIteration from the watcher ends every job, as Ctrl-C does."""
+        with self._turn:
+            try:
+                if not self.was_stopped:
+                    return watch(step)
+            except StopIteration:
+                self.was_stopped = True
+        raise KeyboardInterrupt
 
 
 def _needs_a_thread(job: Job) -> bool:

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from talweg.data.examples import Examples
 from talweg.data.schema import Schema
-from talweg.losses.link import Link
+from talweg.losses.link import Link, Mask
 from talweg.losses.loss import Loss, Scored, formulas
 from talweg.network.kernels.losses import Formula
-from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
 
 TINY = 1e-15  # the least probability that a logarithm sees
@@ -21,8 +20,9 @@ TINY = 1e-15  # the least probability that a logarithm sees
 class LogLoss(Loss):
     name = "log_loss"
     task = "classification"
+    error_name = "log_loss"
 
-    def link(self, examples: Examples, logs: NDArray[np.bool_]) -> Link:
+    def link(self, examples: Examples, logs: Mask) -> Link:
         count = examples.schema.n_outputs
         return Link.unscaled("two_classes", 1) if count == 2 else Link.unscaled("classes", count)
 
@@ -42,12 +42,14 @@ class LogLoss(Loss):
             "auc": float(np.mean(areas)) if areas else None,
         }
 
-    def error(self, scored: Scored) -> float:
-        chosen = np.take_along_axis(scored.predicted, scored.actual.astype(np.intp), axis=1)[:, 0]
-        return float(np.average(-np.log(np.maximum(chosen, TINY)), weights=scored.rows.weights()))
+    def values(self, predicted: NDArray[Any], targets: Matrix) -> NDArray[Any]:
+        return -np.log(np.maximum(self.focus(predicted, targets)[0], TINY))
 
-    def residuals(self, rows: Shard, predicted: NDArray[Any], link: Link) -> NDArray[Any]:
-        return predicted - (rows.targets == np.arange(link.width))
+    def focus(self, predicted: NDArray[Any], targets: Matrix) -> tuple[NDArray[Any], Matrix]:
+        """Only the probability of the right class counts."""
+        if predicted.shape[-1] > 1:
+            predicted = predicted[..., np.arange(len(targets)), targets[:, 0].astype(np.intp), None]
+        return predicted, targets
 
 
 def auc(scores: Vector, positive: Any, weights: Vector) -> float:

@@ -7,57 +7,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from talweg.data.examples import Examples
-from talweg.data.moments import Moments
-from talweg.data.schema import Schema
-from talweg.losses.link import Link, with_logs
-from talweg.losses.loss import Loss, Scored, formulas
+from talweg.losses.link import Link, Mask
+from talweg.losses.loss import Scored, formulas
+from talweg.losses.regression import Regression, require_positive
 from talweg.network.kernels.losses import Formula
-from talweg.network.rows import Shard
-from talweg.optimize.objective import Matrix
+from talweg.optimize.objective import Matrix, Vector
+
+SKEWED = 1.25  # the ratio of the mean to the median, from which counts are tried on a log scale
 
 
 @dataclass(frozen=True)
-class SquaredError(Loss):
-    name = "squared_error"
-    task = "regression"
+class SquaredError(Regression):
+    """On a log scale, a network trains on the gamma deviance, or on Poisson's if there are zeros.
 
-    def link(self, examples: Examples, logs: NDArray[np.bool_]) -> Link:
-        moments = examples.rows.add_up(_moments, logs) if logs.any() else examples.targets
-        # A constant target is then predicted exactly, whatever the network gives.
-        factor = np.where(moments.low < moments.high, moments.std, 0)
-        return Link("numbers", moments.mean, factor, logs)
+    Both give the mean, where the squared error of logarithms would give the lower geometric mean.
+    Poisson's formula has no scale, so a link with the factor 1 stands for it.
+    """
+
+    name = "squared_error"
+    error_name = "rmse"
+
+    def scaling(self, examples: Examples, logs: Mask) -> tuple[Vector, Vector]:
+        offset, factor = super().scaling(examples, logs)
+        log_mean = np.log(np.maximum(examples.targets.mean, np.finfo(float).tiny))
+        return np.where(logs, log_mean, offset), np.where(
+            logs & (examples.targets.low <= 0), 1, factor
+        )
 
     def formulas(self, examples: Examples, link: Link) -> Matrix:
-        return formulas(link.n_outputs, Formula.SQUARED)
+        deviance = np.where(link.factor == 1, Formula.POISSON, Formula.GAMMA)
+        formula = np.where(link.logs & (link.factor > 0), deviance, Formula.SQUARED)
+        return formulas(link.n_outputs, formula, link.factor)
 
-    def measure(self, schema: Schema, scored: Scored) -> dict[str, Any]:
-        actual, predicted, share = scored.actual, scored.predicted, scored.rows.weights()
-        share = share / share.sum()
-        squared, absolute = share @ (predicted - actual) ** 2, share @ np.abs(predicted - actual)
-        variance = np.where(np.ptp(actual, axis=0) > 0, share @ (actual - share @ actual) ** 2, 0)
-        targets = {
-            name: {"rmse": mse**0.5, "mae": mae, "r2": 1 - mse / spread if spread else None}
-            for name, mse, mae, spread in zip(
-                schema.targets, squared.tolist(), absolute.tolist(), variance.tolist(), strict=True
-            )
-        }
-        r2 = [errors["r2"] for errors in targets.values() if errors["r2"] is not None]
-        return {
-            "rows": len(actual),
-            "rmse": float(squared.mean()) ** 0.5,
-            "mae": float(absolute.mean()),
-            "r2": sum(r2) / len(r2) if r2 else None,
-            "targets": targets,
-        }
+    def may_take_logs(self, examples: Examples) -> Mask:
+        has_zeros = examples.targets.low == 0
+        if has_zeros.any():
+            has_zeros &= examples.targets.mean > SKEWED * np.nanmedian(examples.sample.targets, 0)
+        return super().may_take_logs(examples) | has_zeros
+
+    def check(self, examples: Examples, link: Link | None = None) -> None:
+        if link is not None:
+            need = "this model learned that target on a log scale; fit a new one"
+            require_positive(examples, link.logs, need, or_zero=True)
+            require_positive(examples, link.logs & (link.factor != 1), need)
+
+    def values(self, predicted: NDArray[Any], targets: Matrix) -> NDArray[Any]:
+        return (predicted - targets) ** 2
 
     def error(self, scored: Scored) -> float:
-        squares, weights = (scored.predicted - scored.actual) ** 2, scored.rows.weights()
-        return float((weights @ squares).mean() / weights.sum()) ** 0.5
-
-    def residuals(self, rows: Shard, predicted: NDArray[Any], link: Link) -> NDArray[Any]:
-        errors = (predicted - rows.targets) / np.where(link.factor, link.factor, 1)
-        return np.clip(errors, -1e50, 1e50)  # a log-scale network can be that far off
-
-
-def _moments(shard: Shard, logs: NDArray[np.bool_]) -> Moments:
-    return Moments.of(with_logs(shard.targets, logs), shard.index)
+        return super().error(scored) ** 0.5

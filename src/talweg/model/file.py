@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import safetensors
@@ -15,23 +16,22 @@ from talweg.atomic import replacing
 from talweg.data.columns import Column
 from talweg.data.schema import Schema
 from talweg.limits import check_limit
-from talweg.losses.link import Link
-from talweg.losses.log_loss import LogLoss
+from talweg.losses.link import Kind, Link
 from talweg.losses.registry import LOSSES
 from talweg.model.member import Member
+from talweg.model.migration import from_version_1
 from talweg.model.model import Model
-from talweg.model.spread import Spread
+from talweg.model.spread import Ignorance, Spread
 from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Shape
 
-FORMAT_VERSION = 1
-_STORED_LOSSES = {"two_classes": "logistic", "classes": "softmax"}
+FORMAT_VERSION = 2
 Arrays = dict[str, NDArray[Any]]
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the model. If that fails, a file already at `path` stays as it was."""
-    arrays: Arrays = {}
+    store = _Store()
     document = {
         "format_version": FORMAT_VERSION,
         "columns": [column._asdict() for column in model.schema.columns],
@@ -40,16 +40,13 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "classes": None
         if model.schema.classes is None
         else _describe_classes(model.schema.classes),
-        "members": [
-            _describe(m, f"member.{i}", arrays, model.loss.name)
-            for i, m in enumerate(model.members)
-        ],
-        "noise": model.spread and _describe(model.spread.noise, "noise", arrays, "spread"),
+        "loss": {"name": model.loss.name, "settings": asdict(model.loss)},
+        "members": [_describe(member, store) for member in model.members],
+        "spread": model.spread and _describe_spread(model.spread, store),
+        "smooth": model.smooth,
         "summary": model.summary,
     }
-    if model.spread:
-        arrays |= {"spread.levels": model.spread.levels, "spread.scores": model.spread.scores}
-    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    arrays = store.arrays
     document["checksum"] = _checksum(document, arrays)
     data = safetensors.numpy.save(arrays, {"talweg": json.dumps(document)})
     check_limit("bytes in a model file", len(data))
@@ -69,7 +66,9 @@ def load(path: str | os.PathLike[str]) -> Model:
                 arrays = {name: container.get_tensor(name) for name in container.keys()}  # noqa: SIM118
                 if document.pop("checksum") != _checksum(document, arrays):
                     raise ValueError("its checksum does not match")
-                return _build(document, arrays)
+                return _build(
+                    *(from_version_1(document, arrays) if version == 1 else (document, arrays))
+                )
     except Exception as error:  # a file can be wrong in any way
         reason = f" ({error})" if type(error) is ValueError else ""
         raise ValueError(
@@ -94,45 +93,69 @@ def _describe_classes(classes: NDArray[Any]) -> dict[str, Any]:
     return {"values": values, "dtype": "U" if classes.dtype.kind == "U" else str(classes.dtype)}
 
 
-def _describe(member: Member, name: str, arrays: Arrays, loss: str) -> dict[str, Any]:
-    net = member.architecture
-    arrays[f"{name}.weights"], arrays[f"{name}.features"] = member.weights, net.features
-    arrays[f"{name}.scaling"] = member.link.for_kernel[1]
-    layout = {key: getattr(net, key) for key in ("hidden", "n_outputs", "activation")}
-    layout["loss"] = _STORED_LOSSES.get(member.link.kind, loss)
-    return {"architecture": layout, "log": member.link.has_logs, "share": member.share}
+class _Store:
+    """Names arrays. Equal ones are kept once, since the members of a model share much."""
+
+    def __init__(self) -> None:
+        self.arrays: Arrays = {}
+        self._names: dict[Any, str] = {}
+
+    def __call__(self, array: Any) -> str:
+        array = np.ascontiguousarray(array)
+        key = array.dtype, array.shape, hashlib.sha256(array.tobytes()).digest()
+        name = self._names.setdefault(key, str(len(self._names)))
+        self.arrays[name] = array
+        return name
+
+
+def _describe(member: Member, store: _Store) -> dict[str, Any]:
+    net, link = member.architecture, member.link
+    layers = net.layers(member.weights)
+    return {
+        "hidden": net.hidden,
+        "activation": net.activation,
+        "features": [store(net.features[:, :-1]), store(net.features[:, -1:])],
+        "weights": [store(part) for layer in layers for part in (layer[:-1], layer[-1])],
+        "link": link.kind,
+        "scaling": store([*link.for_kernel[1], link.logs]),
+        "share": member.share,
+    }
+
+
+def _describe_spread(spread: Spread, store: _Store) -> dict[str, Any]:
+    return {
+        "noise": _describe(spread.noise, store),
+        "arrays": [store(array) for array in (spread.levels, spread.scores, spread.floor)],
+        "ignorance": spread.ignorance and list(map(store, spread.ignorance)),
+    }
 
 
 def _build(document: dict[str, Any], arrays: Arrays) -> Model:
     columns = [Column(**c | {"levels": tuple(c["levels"])}) for c in document["columns"]]
-    targets, labels = document["targets"], document["classes"]
+    labels = document["classes"]
     classes = labels and np.array(labels["values"], labels["dtype"])
-    width = len(targets if labels is None else classes)
-    members = [
-        _build_member(member, f"member.{i}", arrays, len(columns), width)
-        for i, member in enumerate(document["members"])
-    ]
+    schema = Schema(columns, document["named"], document["targets"], classes)
+    width = schema.n_outputs
+    members = [_build_member(entry, arrays, len(columns), width) for entry in document["members"]]
     if not members:
         raise ValueError("it holds no network")
-    spread = document["noise"] and Spread(
-        _build_member(document["noise"], "noise", arrays, len(columns) + width, width),
-        arrays["spread.levels"],
-        arrays["spread.scores"],
-    )
-    schema = Schema(columns, document["named"], targets, classes)
-    loss = LOSSES.get(document["members"][0]["architecture"]["loss"], LogLoss)()
-    return Model(schema, loss, members, spread, document["summary"])
+    spread = None
+    if entry := document["spread"]:
+        noise = _build_member(entry["noise"], arrays, len(columns) + width, width)
+        levels, scores, floor = (arrays[name] for name in entry["arrays"])
+        ignorance = entry["ignorance"] and Ignorance(*(arrays[n] for n in entry["ignorance"]))
+        spread = Spread(noise, levels, scores, floor, ignorance)
+    loss = LOSSES[document["loss"]["name"]](**document["loss"]["settings"])
+    return Model(schema, loss, members, spread, document["summary"], bool(document["smooth"]))
 
 
-def _build_member(
-    entry: dict[str, Any], name: str, arrays: Arrays, n_columns: int, width: int
-) -> Member:
-    weights, features, scaling = (
-        arrays[f"{name}.{part}"] for part in ("weights", "features", "scaling")
-    )
-    layout = entry["architecture"]
-    net = Architecture(features, layout["hidden"], layout["n_outputs"], layout["activation"])
-    kind: Any = {loss: kind for kind, loss in _STORED_LOSSES.items()}.get(layout["loss"], "numbers")
+def _build_member(entry: dict[str, Any], arrays: Arrays, n_columns: int, width: int) -> Member:
+    features = np.hstack([arrays[name] for name in entry["features"]])
+    weights = np.concatenate([arrays[name].ravel() for name in entry["weights"]])
+    scaling = arrays[entry["scaling"]]
+    offset, factor, low, high, logs = scaling
+    link = Link(entry["link"], offset, factor, low, high, logs > 0)
+    net = Architecture(features, entry["hidden"], link.n_outputs, entry["activation"])
     # Kernels do not check bounds, so every size that they rely on is checked here.
     if not (
         all(type(size) is int and size > 0 for size in net.sizes[1:])
@@ -142,9 +165,10 @@ def _build_member(
         and features.shape[1:] == (FIELDS,)
         and np.isin(features[:, 0], np.arange(n_columns)).all()
         and np.isin(features[:, 1], list(Shape)).all()
-        and scaling.shape == (2, net.n_outputs)
-        and width == net.n_outputs + (kind == "two_classes")
+        and scaling.ndim == 2
+        and link.kind in get_args(Kind)
+        and link.width == width
+        and (link.kind != "two_classes" or link.n_outputs == 1)
     ):
         raise ValueError("its arrays do not fit its networks")
-    link = Link(kind, scaling[0], scaling[1], np.full(net.n_outputs, bool(entry["log"])))
     return Member(net, weights, link, float(entry["share"]))

@@ -1,7 +1,7 @@
 """A fitted model: columns in, predictions out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,10 +33,11 @@ class Model:
     members: list[Member]
     spread: Spread | None = None
     summary: Summary = field(default_factory=Summary, repr=False)
+    smooth: bool = False  # whether it computes in float64, whatever its weights are kept in
 
     def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
         """The targets, or the probability of each class."""
-        members, result = self.members, np.empty((len(matrix), self.schema.n_outputs))
+        members, result = self._working, np.empty((len(matrix), self.schema.n_outputs))
 
         def fill(table: Matrix, rows: slice) -> None:
             if len(members) == 1:
@@ -55,8 +56,8 @@ class Model:
         mean, std = (np.empty((len(matrix), self.schema.n_outputs)) for _ in range(2))
 
         def fill(table: Matrix, rows: slice) -> None:
-            mean[rows], disagreement = blend(self.members, table, with_variance=True)
-            std[rows] = spread.std(table, mean[rows], disagreement)
+            mean[rows], disagreement = blend(self._working, table, with_variance=True)
+            std[rows] = np.sqrt(sum(spread.variances(table, mean[rows], disagreement)))
 
         self._in_chunks(fill, matrix, n_jobs)
         return mean, std
@@ -65,17 +66,26 @@ class Model:
         self, matrix: NDArray[Any], coverage: float, n_jobs: int | None = None
     ) -> tuple[Matrix, Matrix, Matrix]:
         """The predictions, and low and high bounds that hold the share `coverage` of targets."""
-        reach = self._require_spread().reach(coverage)
-        mean, margin = self.predict_with_std(matrix, n_jobs)
-        margin *= reach
-        return mean, mean - margin, np.add(mean, margin, out=margin)
+        spread = self._require_spread()
+        if not 0 < coverage < 1:
+            raise ValueError(f"coverage must lie between 0 and 1, not {coverage!r}.")
+        mean, low, high = (np.empty((len(matrix), self.schema.n_outputs)) for _ in range(3))
+
+        def fill(table: Matrix, rows: slice) -> None:
+            mean[rows], disagreement = blend(self._working, table, with_variance=True)
+            variances = spread.variances(table, mean[rows], disagreement)
+            low[rows] = spread.quantile((1 - coverage) / 2, mean[rows], *variances)
+            high[rows] = spread.quantile((1 + coverage) / 2, mean[rows], *variances)
+
+        self._in_chunks(fill, matrix, n_jobs)
+        return mean, low, high
 
     def input_gradient(self, matrix: NDArray[Any], n_jobs: int | None = None) -> NDArray[Any]:
         """The derivative of `predict`, as [row, output, column]. It is 0 for text and at gaps."""
         result = np.empty((len(matrix), self.schema.n_outputs, matrix.shape[1]))
 
         def fill(table: Matrix, rows: slice) -> None:
-            result[rows] = sum(m.share * m.input_gradient(table) for m in self.members)
+            result[rows] = sum(m.share * m.input_gradient(table) for m in self._working)
 
         self._in_chunks(fill, matrix, n_jobs)
         return result
@@ -89,6 +99,13 @@ class Model:
                 "Fit it with early stopping on, with X_val and y_val, or with solver='auto'."
             )
         return self.spread
+
+    @cached_property
+    def _working(self) -> list[Member]:
+        """Float32's rounding would swamp the differences that other optimizers take."""
+        if not self.smooth:
+            return self.members
+        return [replace(m, weights=m.weights.astype(np.float64)) for m in self.members]
 
     @cached_property
     def _chunk_rows(self) -> int:
@@ -118,13 +135,12 @@ def blend(
     members: Sequence[Member], table: Matrix, with_variance: bool = False
 ) -> tuple[Matrix, Any]:
     """The members' weighted mean prediction, and if asked the variance among them."""
-    first = members[0].predict(table)
-    if len(members) == 1:
-        return first, np.zeros_like(first) if with_variance else None
-    shift, squares = np.zeros_like(first), np.zeros_like(first)
+    mean = members[0].predict(table)
+    squares, total = np.zeros_like(mean), members[0].share
     for member in members[1:]:
-        difference = member.predict(table) - first
-        shift += member.share * difference
+        # A running mean stays exact where the members agree, and never leaves their range.
+        difference, total = member.predict(table) - mean, total + member.share
+        mean += member.share / total * difference
         if with_variance:
-            squares += member.share * difference**2
-    return first + shift, np.maximum(squares - shift**2, 0) if with_variance else None
+            squares += member.share * (1 - member.share / total) * difference**2
+    return mean, squares if with_variance else None

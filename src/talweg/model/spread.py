@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,27 +10,52 @@ from talweg.model.member import Member
 from talweg.optimize.objective import Matrix, Vector
 
 
+class Ignorance(NamedTuple):
+    """The variance that a gap or an unknown level adds, for each column that had none in training.
+
+    For a target on a log scale it is relative to the square of the prediction.
+    """
+
+    gaps: Matrix  # [column, target]
+    levels: Matrix
+    is_relative: Vector
+
+    def variance(self, table: Matrix, mean: Matrix) -> Matrix:
+        variance = np.isnan(table) @ self.gaps
+        if self.levels.any():
+            variance += (table < 0) @ self.levels
+        return variance * np.where(self.is_relative, mean**2, 1)
+
+
 @dataclass(frozen=True)
 class Spread:
-    """The variance of the error is the noise plus the committee's disagreement.
+    """The variance of the error is the noise, the committee's disagreement and its ignorance.
 
-    `noise` predicts a variance from the columns and the predictions, side by side.
-    `scores[i]` is the number of standard deviations that covered the share `levels[i]` of rows.
+    `noise` predicts a variance from the columns and the predictions, side by side. The share
+    `levels[i]` of held-out targets lay below the prediction plus `scores[i]` standard deviations.
     """
 
     noise: Member
     levels: Vector
     scores: Matrix
+    floor: Vector  # of the bounds
+    ignorance: Ignorance | None = None
 
-    def std(self, table: Matrix, mean: Matrix, disagreement: Matrix) -> Matrix:
-        return np.sqrt(self.noise.predict(np.hstack([table, mean])) + disagreement)
+    def variances(self, table: Matrix, mean: Matrix, disagreement: Matrix) -> tuple[Matrix, Matrix]:
+        """The variance that was calibrated on held-out rows, and that from ignorance."""
+        known = self.noise.predict(np.hstack([table, mean])) + disagreement
+        unknown = self.ignorance.variance(table, mean) if self.ignorance else np.zeros_like(mean)
+        return known, unknown
 
-    def reach(self, coverage: float) -> Vector:
-        """How many standard deviations an interval extends each way, for each target."""
-        if not 0 < coverage < 1:
-            raise ValueError(f"coverage must lie between 0 and 1, not {coverage!r}.")
+    def quantile(self, level: float, mean: Matrix, known: Matrix, unknown: Matrix) -> Matrix:
+        """The bound below which the share `level` of new targets lies."""
+        normal, middle = NormalDist().inv_cdf(level), self._score(0.5)
+        reach = self._score(level) - middle
         # Past the last held-out row nothing was seen, so a normal tail continues the curve.
-        wanted, seen = (NormalDist().inv_cdf((1 + p) / 2) for p in (coverage, self.levels[-1]))
-        return max(1, wanted / seen) * np.array(
-            [np.interp(coverage, self.levels, s) for s in self.scores.T]
-        )
+        seen = NormalDist().inv_cdf(self.levels[0 if level < 0.5 else -1])
+        reach *= max(1.0, normal / seen) if seen else 1.0
+        margin = np.sqrt(reach**2 * known + normal**2 * unknown)
+        return np.maximum(mean + middle * np.sqrt(known) + np.sign(normal) * margin, self.floor)
+
+    def _score(self, level: float) -> Vector:
+        return np.array([np.interp(level, self.levels, scores) for scores in self.scores.T])

@@ -25,6 +25,8 @@ class Summary(TypedDict, total=False):
     rows: int
     seed: int
     unused_columns: list[str]
+    rows_together: int | None  # copies that were kept in one fold; None if not counted
+    wild_rows: list[int]  # left out for their targets, counting from 0
     held_out: dict[str, Any] | None  # from `Loss.measure`
     explanation: str  # what was chosen and why
     candidates: list[Contestant]

@@ -1,7 +1,7 @@
 """How training reaches rows, wherever they are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -45,13 +45,18 @@ class Shard:
     row_weights: Vector  # empty if all are 1
     index: Indices
     first_row: int = 0  # the number of this part's row 0 in the whole table
+    origins: Indices | None = None  # for rows that were gathered, their numbers in that table
 
     @property
     def arrays(self) -> tuple[Matrix, Matrix, Vector]:
         return self.table, self.targets, self.row_weights
 
     def subset(self, chosen: Any) -> "Shard":
-        return Shard(self.table, self.targets, self.row_weights, self.index[chosen], self.first_row)
+        return replace(self, index=self.index[chosen])
+
+    def row_numbers(self) -> Indices:
+        """Of the rows that count, in the user's table."""
+        return self.index + self.first_row if self.origins is None else self.origins[self.index]
 
     def chosen(self, array: Any) -> Any:
         """The rows of `array` that count."""

@@ -1,12 +1,13 @@
 """Losses at the output layer of a block, summed over rows with the rows' weights.
 
-`formulas` has a line for each output: the number of its `Formula`, and two parameters.
+`formulas` has a line for each output: the number of its `Formula`, and the parameters a and b.
+A target that is NaN is a gap, and adds nothing.
 """
 
 from enum import IntEnum
 from typing import Any
 
-from talweg.compiled.elementary import exp, log1p
+from talweg.compiled.elementary import exp, expm1, log1p
 from talweg.compiled.jit import helper, inlined
 from talweg.compiled.simd import (
     LANES,
@@ -29,31 +30,37 @@ class Formula(IntEnum):
     """The loss of an output z for a target t, with r = z − t."""
 
     SQUARED = 0  # ½r²
-    HUBER = 1  # ½r², and linear beyond the first parameter
+    HUBER = 1  # ½r², and linear beyond the margin a; times 2b below zero and 2(1 − b) above
     LOGISTIC = 2  # the cross-entropy for a t of 0 or 1
     SOFTMAX = 3  # the cross-entropy of all outputs together, for a t that numbers the class
-    VARIANCE = 4  # ½(z + t exp(−z)) for a squared error t, so that z is a log variance
+    GAMMA = 4  # (ar + exp(−ar) − 1) / a², half the gamma deviance of exp az from exp at
+    POISSON = 5  # exp z − (1 + r) exp t, half the Poisson deviance of exp z from exp t
 
 
-SQUARED, HUBER, LOGISTIC, SOFTMAX, VARIANCE = map(int, Formula)
+SQUARED, HUBER, LOGISTIC, SOFTMAX, GAMMA, POISSON = map(int, Formula)
 FIELDS = 3  # of a line of `formulas`
 
 
 @inlined
 def _separable(formula: Pointer, z: Vec, target: Vec) -> tuple[Vec, Vec, Vec]:
     """One output's loss, its derivative, and the positive curvature that Gauss-Newton uses."""
-    if formula[0] == LOGISTIC:
+    kind, a, b, residual = formula[0], formula[1], formula[2], z - target
+    if kind == SQUARED:
+        return 0.5 * residual * residual, residual, vec(1.0, z)
+    if kind == LOGISTIC:
         p = logistic(z)
         return at_least(z, 0.0) - target * z + log1p(exp(-abs(z))), p - target, p - p * p
-    if formula[0] == VARIANCE:
-        ratio = target * exp(-z)
-        return 0.5 * (z + ratio), 0.5 - 0.5 * ratio, 0.5 * ratio
-    residual = z - target
-    if formula[0] == HUBER:
-        margin = formula[1]
-        pull = at_most(at_least(residual, -margin), margin)
-        return pull * (residual - 0.5 * pull), pull, margin / at_least(abs(residual), margin)
-    return 0.5 * residual * residual, residual, vec(1.0, z)
+    if kind == HUBER:
+        side = where(residual < 0.0, 2 * b, vec(2 - 2 * b, z))
+        pull = at_most(at_least(residual, -a), a)
+        curvature = side * a / at_least(abs(residual), a)
+        return side * pull * (residual - 0.5 * pull), side * pull, curvature
+    if kind == GAMMA:
+        excess = expm1(residual * -a)
+        return (residual * a + excess) * (1 / (a * a)), excess * (-1 / a), 1.0 + excess
+    mean, count = exp(z), exp(target)
+    gap = where(abs(residual) < 1.0, count * expm1(residual), mean - count)  # keeps its digits
+    return gap - count * residual, gap, mean
 
 
 @inlined
@@ -94,9 +101,10 @@ def score(block: Block, n: int, formulas: Pointer) -> float:
                 value, slope, curvature = _separable(
                     formulas + k * FIELDS, load(block.values + at), target
                 )
-                summed += weight * value
-                store(block.deltas + at, weight * slope)
-                store(block.slopes + at, curvature)
+                known = target == target
+                summed += weight * where(known, value, 0.0)
+                store(block.deltas + at, weight * where(known, slope, 0.0))
+                store(block.slopes + at, where(known, curvature, 0.0))
     return total(summed)
 
 
@@ -125,5 +133,7 @@ def apply_hessian(block: Block, n: int, formulas: Pointer, change: Any, result: 
         for k, at in enumerate(lines):
             curvature = load(block.slopes + at)
             if formulas[k * FIELDS] == HUBER:
-                curvature = where(curvature < 1.0, 0.0, curvature)
+                target = load(block.targets + (at - block.output))
+                is_linear = abs(load(block.values + at) - target) > formulas[k * FIELDS + 1]
+                curvature = where(is_linear, 0.0, curvature)
             store(result + at, load(block.row_weights + i) * curvature * (load(change + at) - mean))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from talweg.compiled.jit import helper, kernel
+from talweg.compiled.jit import helper, inlined, kernel
 from talweg.compiled.products import multiply
 from talweg.compiled.simd import LANES, Pointer, aligned, flag, gather, load, pointer, store, vec
 from talweg.network.features import FIELDS, apply_feature, read_feature
@@ -34,7 +34,7 @@ def predict(
     scratch: Any,
     result: Any,
 ) -> bool:
-    """Write `scaling[0] + scaling[1] × output`, or probabilities. False if an input is infinite.
+    """Write the scaled outputs, or probabilities. False if an input is infinite.
 
     A feature reads the element `row × row_step + column` of `table`.
     """
@@ -54,12 +54,19 @@ def predict(
             _write_probabilities(block, kind, count, rows, width)
         elif width == 1:
             for i in range(count):
-                rows[i] = scaling[0, 0] + scaling[1, 0] * outputs[i]
+                rows[i] = _scale(scaling, 0, outputs[i])
         else:
             for i in range(count):
                 for k in range(width):
-                    rows[i * width + k] = scaling[0, k] + scaling[1, k] * outputs[k * LINE + i]
+                    rows[i * width + k] = _scale(scaling, k, outputs[k * LINE + i])
     return finite
+
+
+@inlined
+def _scale(scaling: Any, k: int, output: float) -> float:
+    """The lines of `scaling` are the offsets, the factors, and the lower and upper bounds."""
+    value = scaling[0, k] + scaling[1, k] * output
+    return scaling[2, k] if value < scaling[2, k] else min(value, scaling[3, k])
 
 
 @helper
