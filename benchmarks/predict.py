@@ -166,10 +166,10 @@ def committee(model, size=5):
     """Networks with random weights on nine features for each column."""
     ramps = [(Shape.RAMP, center, 4) for center in np.linspace(-2, 2, 8)]
     shapes = [(Shape.SOFT, 0, 0.3), *ramps]
-    features = [Feature(i, *shape) for i in range(len(model.columns)) for shape in shapes]
-    net = Architecture(np.array(features, float), (128, 128), 1, "silu", "squared_error")
+    features = [Feature(i, *shape) for i in range(len(model.schema.columns)) for shape in shapes]
+    net = Architecture(np.array(features, float), (128, 128), 1, "silu")
     weights = np.random.default_rng(0).normal(0, 0.1, (size, net.n_weights)).astype(np.float32)
-    members = [Member(net, w, model.members[0].scaling, share=1 / size) for w in weights]
+    members = [Member(net, w, model.members[0].link, share=1 / size) for w in weights]
     return replace(model, members=members)
 
 

@@ -59,7 +59,7 @@ def trial(solver, seed, rows, columns, target, noise, classes, hidden):
         if time.perf_counter() > deadline:
             raise StopIteration
 
-    seconds, result = timed(lambda: fit(X[:rows], y[:rows], options, progress=watch))
+    seconds, result = timed(lambda: fit(X[:rows], y[:rows], options, watch=watch))
     predicted, truth = result.model.predict(X[rows:]), truth[rows:]
     if classes:
         return np.mean(predicted.argmax(axis=1) != truth), seconds

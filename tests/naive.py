@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit, log_softmax, softmax
 
 from talweg.network.features import Shape
+from talweg.network.kernels.losses import Formula
 
 ACTIVATIONS = {
     "identity": lambda z: z,
@@ -36,30 +37,40 @@ def outputs(net, weights, table):
     return values @ last[:-1] + last[-1]
 
 
-def row_losses(net, z, targets):
-    margin, error = net.margin, np.abs(z - targets)
-    if net.loss == "softmax":
+def row_losses(formulas, z, targets):
+    kind, a, b = formulas[0]
+    if kind == Formula.SOFTMAX:
         wanted = np.eye(z.shape[1])[targets[:, 0].astype(int)]
         return -(wanted * log_softmax(z, axis=1)).sum(1)
-    return {
-        "squared_error": error**2 / 2,
-        "huber": np.where(error < margin, error**2 / 2, margin * (error - margin / 2)),
-        "logistic": targets * np.logaddexp(0, -z) + (1 - targets) * np.logaddexp(0, z),
-        "spread": (z + targets * np.exp(-z)) / 2,
-    }[net.loss].sum(1)
+    error, side = np.abs(z - targets), np.where(z < targets, 2 * b, 2 - 2 * b)
+    ratio, count = np.exp(a * (targets - z)), np.exp(targets)
+    losses = {
+        Formula.SQUARED: error**2 / 2,
+        Formula.HUBER: side * np.where(error < a, error**2 / 2, a * (error - a / 2)),
+        Formula.LOGISTIC: targets * np.logaddexp(0, -z) + (1 - targets) * np.logaddexp(0, z),
+        Formula.GAMMA: (ratio - np.log(ratio) - 1) / a**2,
+        Formula.POISSON: count * np.log(count / np.exp(z)) - count + np.exp(z),
+    }
+    return np.where(np.isnan(targets), 0, losses[kind]).sum(1)
 
 
-def curvatures(net, z, targets):
-    """Each row's matrix between the Jacobians in Gauss-Newton."""
-    if net.loss == "softmax":
+def curvatures(formulas, z, targets):
+    """Each row's matrix between the Jacobians in Gauss-Newton.
+
+    It is the loss's second derivative. Where Huber's is zero, the slope over the error stands in.
+    """
+    kind, a, b = formulas[0]
+    if kind == Formula.SOFTMAX:
         return np.array([np.diag(p) - np.outer(p, p) for p in softmax(z, axis=1)])
     diagonal = {
-        "squared_error": np.ones_like(z),
-        "huber": np.minimum(1, net.margin / np.abs(z - targets)),
-        "logistic": expit(z) * expit(-z),
-        "spread": targets * np.exp(-z) / 2,
-    }[net.loss]
-    return diagonal[:, :, None] * np.eye(z.shape[1])
+        Formula.SQUARED: np.ones_like(z),
+        Formula.HUBER: np.where(z < targets, 2 * b, 2 - 2 * b)
+        * np.minimum(1, a / abs(z - targets)),
+        Formula.LOGISTIC: expit(z) * expit(-z),
+        Formula.GAMMA: np.exp(a * (targets - z)),
+        Formula.POISSON: np.exp(z),
+    }[kind]
+    return np.where(np.isnan(targets), 0, diagonal)[:, :, None] * np.eye(z.shape[1])
 
 
 def differences(function, x, step=1e-6):

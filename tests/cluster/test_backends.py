@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 import talweg
 from talweg import MLPRegressor
-from talweg.cluster import backends
+from talweg.learners import backends
 
 X = np.random.default_rng(0).normal(size=(300, 3))
 y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2
@@ -29,7 +29,7 @@ def test_joblib_backends_give_the_model_of_threads(client, backend, monkeypatch)
 
     sweep, *models = fit_all()
     with monkeypatch.context() as patch, joblib.parallel_config(backend, n_jobs=2, max_nbytes=1000):
-        patch.setattr("talweg.learners.trainee.parallel_map", only_one)
+        patch.setattr("talweg.learners.trainer.parallel_map", only_one)
         spread_sweep, *spread_models = fit_all()
     assert_array_equal(spread_sweep.held_out_errors, sweep.held_out_errors)
     for spread, model in zip(spread_models, models, strict=True):

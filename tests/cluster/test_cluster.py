@@ -17,10 +17,10 @@ import talweg
 from talweg import MLPClassifier, MLPRegressor
 from talweg.cluster import partitions as cluster
 from talweg.cluster import workers
-from talweg.data.examples import read_examples
 from talweg.learners.options import Options
 from talweg.learners.plain import plain_design
 from talweg.network.objective import NetworkObjective
+from talweg.training.reading import read_examples
 
 N = 1000
 rng = np.random.default_rng(0)
@@ -53,8 +53,11 @@ def filtered():
 def sums(X, y, weights):
     options = Options(hidden_layer_sizes=(4, 3), dtype="float64")
     examples = read_examples(X, y, options, 0, sample_weight=weights)
-    net = plain_design(examples, options, "lm").architecture
-    objective = NetworkObjective(net, examples.split(1, 0.2).train, 0.1, np.float64)
+    design = plain_design(examples, options, "lm")
+    net = design.architecture
+    objective = NetworkObjective(
+        net, design.head.formulas, examples.split(1, 0.2).train, 0.1, np.float64
+    )
     x = np.random.default_rng(1).normal(size=net.n_weights)
     return objective.value(x), *objective.gauss_newton(x), objective.hessian_product(x, x[::-1])
 

@@ -4,10 +4,10 @@ from sklearn.metrics import log_loss, mean_absolute_error, r2_score, roc_auc_sco
 
 from talweg import MLPClassifier, MLPRegressor
 from talweg.data import folds
-from talweg.data.examples import read_examples
 from talweg.learners.options import Options
 from talweg.network.rows import LocalRows, Shard
 from talweg.training.metrics import evaluate
+from talweg.training.reading import read_examples
 
 
 def together(X, y, task="regression"):

@@ -20,6 +20,8 @@ import talweg
 from talweg.data.columns import Column
 from talweg.data.schema import Schema
 from talweg.export import export
+from talweg.losses.link import Link
+from talweg.losses.squared_error import SquaredError
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.network.architecture import Architecture
@@ -157,12 +159,18 @@ def committee(loss, n_outputs, classes=None, dtypes=("float32",)):
     tables, members = [random_features(rng), random_features(rng)[:13]], []
     layouts = [(16, 9), (5,), (33, 8, 3), (), (24,), (7, 7)]
     for i, share in enumerate(rng.dirichlet(np.full(len(layouts), 5))):
-        net = Architecture(tables[i % 2], layouts[i], n_outputs, ACTIVATIONS[-i % 5], loss)
+        net = Architecture(tables[i % 2], layouts[i], n_outputs, ACTIVATIONS[-i % 5])
         weights = rng.normal(0, 0.3, net.n_weights).astype(dtypes[i % len(dtypes)])
-        scaling = rng.uniform(0.2, 1, (2, n_outputs))
-        members.append(Member(net, weights, scaling, classes is None and i % 3 == 1, share))
+        logs = np.arange(n_outputs) < i % 3  # for none of the targets, for one, or for two
+        link = Link.numbers(*rng.uniform(0.2, 1, (2, n_outputs)), logs, 0.1 if i % 2 else -np.inf)
+        link = replace(link, high=np.full(n_outputs, 2.0)) if i > 3 else link
+        if classes is not None:
+            link = Link.unscaled("two_classes" if loss == "logistic" else "classes", n_outputs)
+        members.append(Member(net, weights, link, share))
     return Model(
-        Schema(COLUMNS, True, AWKWARD[: n_outputs if classes is None else 1], classes), members
+        Schema(COLUMNS, True, AWKWARD[: n_outputs if classes is None else 1], classes),
+        SquaredError(),
+        members,
     )
 
 
@@ -215,9 +223,11 @@ def test_a_fitted_classifier_of_text_alone(check):
 
 
 def test_a_network_without_inputs(check):
-    net = Architecture(np.empty((0, 6)), (), 1, "relu", "squared_error")
-    member = Member(net, np.ones(1, np.float32), np.array([[2.0], [3.0]]))
-    model = Model(Schema([Column("a", "number", used=False)], True, ["y"]), [member])
+    net = Architecture(np.empty((0, 6)), (), 1, "relu")
+    member = Member(net, np.ones(1, np.float32), Link.numbers([2.0], 3.0))
+    model = Model(
+        Schema([Column("a", "number", used=False)], True, ["y"]), SquaredError(), [member]
+    )
     check(model, pd.DataFrame({"a": [1.0, np.nan]}))
 
 

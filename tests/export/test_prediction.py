@@ -7,6 +7,8 @@ import pytest
 
 from talweg.data.columns import Column
 from talweg.data.schema import Schema
+from talweg.losses.link import Link
+from talweg.losses.squared_error import SquaredError
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.network.architecture import Architecture
@@ -18,11 +20,13 @@ X = np.random.default_rng(0).integers(-9, 9, (300, 3)) / [1, 4, 8]
 
 def random_model(columns=NUMBERS, hidden=(5,), outputs=1, loss="squared_error", dtype="float32"):
     features = np.array([Feature(i, Shape.LINEAR, 0.1, 0.3) for i in range(len(columns))])
-    net = Architecture(features, hidden, outputs, "tanh", loss)
+    net = Architecture(features, hidden, outputs, "tanh")
     weights = np.random.default_rng(1).normal(0, 0.3, net.n_weights).astype(dtype)
-    member = Member(net, weights, np.ones((2, outputs)))
+    kind = {"logistic": "two_classes", "softmax": "classes"}.get(loss)
+    link = Link.unscaled(kind, outputs) if kind else Link.numbers(np.ones(outputs))
+    member = Member(net, weights, link)
     classes = None if loss == "squared_error" else np.arange(max(outputs, 2))
-    return Model(Schema(columns, True, ["y"] * outputs, classes), [member])
+    return Model(Schema(columns, True, ["y"] * outputs, classes), SquaredError(), [member])
 
 
 def predict(model, table):

@@ -13,6 +13,7 @@ import safetensors.numpy
 from numpy.testing import assert_allclose
 
 import talweg
+from talweg.losses.link import Link
 from talweg.model import file
 
 HERE = Path(__file__).parent
@@ -95,8 +96,12 @@ def test_damage_gives_a_clean_error_or_changes_nothing(noisy, saved, rng):
 
 def test_sizes_are_checked_even_under_a_valid_checksum(saved):
     model = file.load(saved)
-    short = dataclasses.replace(model.members[0], weights=model.members[0].weights[:-1])
-    for fault in {"members": [short]}, {"columns": model.columns[:1]}, {"targets": ["a", "b"]}:
+    short = dataclasses.replace(model.members[0], link=Link.numbers([0.0, 0.0]))
+    schemas = {"columns": model.schema.columns[:1]}, {"targets": ["a", "b"]}
+    for fault in (
+        {"members": [short]},
+        *({"schema": dataclasses.replace(model.schema, **s)} for s in schemas),
+    ):
         file.save(dataclasses.replace(model, **fault), saved)
         with pytest.raises(ValueError, match="do not fit"):
             file.load(saved)
@@ -117,7 +122,7 @@ def test_a_new_process_predicts_without_compiling_or_scikit_learn(noisy, saved):
     expected = talweg.load(saved).predict(noisy[0][:1])[0]
     code = (
         "import sys; from talweg.model.file import load; model = load(sys.argv[1]); "
-        f"row = model.matrix({noisy[0][:1].tolist()}); "
+        f"row = model.schema.matrix({noisy[0][:1].tolist()}); "
         "print(model.predict(row)[0, 0], 'sklearn' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", code, saved], capture_output=True, text=True)

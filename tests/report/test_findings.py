@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,14 +7,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import confusion_matrix, log_loss
 from sklearn.preprocessing import StandardScaler
 
-from talweg.data.examples import gather, read_examples
-from talweg.learners.plain import plain_design
-from talweg.learners.trainee import Trainee
-from talweg.network.rows import Shard
+from talweg.data.examples import gather
 from talweg.report.baseline import linear_baseline
 from talweg.report.findings import judge
 from talweg.training.fitting import Options, fit
-from talweg.training.metrics import Scored
 
 
 def train(X, y, **options):
@@ -30,7 +25,7 @@ def noisy_rows(rows=300, columns=8):
 
 def test_the_baseline_is_least_squares_on_the_training_rows():
     result = train(*noisy_rows())
-    rows, held = (gather(part, 1000) for part in result.trainees[0].split)
+    rows, held = gather(result.splits[0].train, 1000), result.splits[0].scored
     expected = LinearRegression().fit(rows.table, rows.targets).predict(held.table) - held.targets
     linear = judge(result)["linear"]
     assert linear["rows"] == len(held.table)
@@ -40,7 +35,7 @@ def test_the_baseline_is_least_squares_on_the_training_rows():
 def test_the_baseline_for_classes_is_logistic_regression():
     X, y = noisy_rows()
     result = train(X, np.digitize(y, [0, 2]), task="classification")
-    rows, held = (gather(part, 1000) for part in result.trainees[0].split)
+    rows, held = gather(result.splits[0].train, 1000), result.splits[0].scored
     scaler = StandardScaler().fit(rows.table)
     peer = LogisticRegression().fit(scaler.transform(rows.table), rows.targets[:, 0])
     expected = log_loss(held.targets[:, 0], peer.predict_proba(scaler.transform(held.table)))
@@ -51,17 +46,13 @@ def test_the_baseline_for_classes_is_logistic_regression():
 
 
 def test_each_fold_of_a_committee_has_its_own_baseline():
-    (X, y), options = noisy_rows(), Options(solver="lm", max_iter=1)
-    examples, expected = read_examples(X, y, options, 0), np.full(len(y), np.nan)
-    design = plain_design(examples, options, "lm")
-    trainees = [Trainee(design, examples.split(k, 1 / 3), options, (k,)) for k in range(3)]
-    for trainee in trainees:
-        rows, held = (part.part.index for part in trainee.split)
-        expected[held] = LinearRegression().fit(X[rows], y[rows]).predict(X[held])
-    backward = Shard(X[::-1].copy(), y[::-1, None].copy(), np.empty(0), np.arange(len(y)))
-    committee = replace(train(X, y, max_iter=1), trainees=trainees, held_out=Scored(backward, y))
-    predicted = linear_baseline(committee, backward).predicted
-    np.testing.assert_allclose(predicted[::-1, 0], expected, atol=0.01)
+    (X, y), expected = noisy_rows(), []
+    result = train(X, y, solver="auto", max_iter=1)
+    for split in result.splits:
+        rows, held = split.train.part.index, split.held.part.index
+        expected += LinearRegression().fit(X[rows], y[rows]).predict(X[held]).tolist()
+    assert len(result.splits) > 1
+    np.testing.assert_allclose(linear_baseline(result)[:, 0], expected, atol=0.01)
 
 
 def test_importance_and_responses_match_the_formula():

@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose
 
 import talweg
 from talweg import SGD, SOAP, Adam, SumOfTerms
+from talweg.losses.loss import formulas
 from talweg.network.architecture import Architecture
 from talweg.network.features import Feature, Shape
+from talweg.network.kernels.losses import Formula
 from talweg.network.kernels.noise import Noise
 from talweg.network.objective import NetworkObjective
 from talweg.network.rows import LocalRows, Shard
@@ -32,9 +34,11 @@ def last_point(objective, method, x0, epochs):
 
 def linear_network(X, y, dtype="float32", **settings):
     features = np.array([Feature(j, Shape.LINEAR) for j in range(X.shape[1])], float)
-    net = Architecture(features, (), 1, "identity", "squared_error")
+    net = Architecture(features, (), 1, "identity")
     shard = Shard(X, y[:, None], np.empty(0), np.arange(len(y)))
-    return NetworkObjective(net, LocalRows(shard), dtype=dtype, **settings)
+    return NetworkObjective(
+        net, formulas(1, Formula.SQUARED), LocalRows(shard), dtype=dtype, **settings
+    )
 
 
 @pytest.mark.parametrize("nesterov", [False, True])

@@ -8,11 +8,28 @@ from talweg.auto.blending import blend_fairly, choose_shares
 from talweg.auto.result import Interrupted
 from talweg.learners.evidence import Evidence
 from talweg.learners.options import Options
+from talweg.learners.trainee import Trainee
+from talweg.losses.judge import Judge
+from talweg.losses.squared_error import SquaredError
+from talweg.network.rows import Shard
 from talweg.training import fitting
 
 
 def fit(X, y, rows=None, **settings):
     return MLPRegressor(random_state=0, **settings).fit(X, y, **rows or {})
+
+
+@pytest.fixture
+def trainees(monkeypatch):
+    """Every network that the race trains."""
+    seen, train = [], Trainee.train
+
+    def record(self, watch):
+        seen.extend([self] if self.job.judge else [])
+        return train(self, watch)
+
+    monkeypatch.setattr(Trainee, "train", record)
+    return seen
 
 
 def rmse(model, X, y):
@@ -132,11 +149,11 @@ def test_groups_keep_the_held_out_error_from_leaking(rng):
 
 
 @pytest.mark.parametrize("effort", ["quick", "standard"])
-def test_in_time_order_the_model_still_learns_from_the_latest_rows(effort, rng):
+def test_in_time_order_the_model_still_learns_from_the_latest_rows(effort, rng, trainees):
     X, y = smooth(rng, 200)
     result = fitting.fit(X, y, Options(effort=effort, random_state=0), time=np.arange(200))
     assert np.array_equal(result.held_out.rows.table, X[160:])
-    assert max(trainee.n_rows for trainee in result.trainees) == 200
+    assert max(trainee.job.split.n_training_rows for trainee in trainees) == 200
 
 
 def test_huber_loss_ignores_wild_targets(rng):
@@ -168,21 +185,27 @@ def test_text_dates_and_gaps_carry_signal(rng):
     assert fit(frame[:700], y[:700]).score(frame[700:], y[700:]) > 0.99
 
 
-def test_settings_are_honoured(noisy):
-    def trainees(**settings):
-        return fitting.fit(*noisy, Options(effort="quick", random_state=0, **settings)).trainees
+def test_settings_are_honoured(noisy, trainees):
+    def trained(**settings):
+        trainees.clear()
+        fit(*noisy, effort="quick", **settings)
+        assert trainees
+        return trainees
 
-    for t in trainees(hidden_layer_sizes=(7, 3), activation="relu", alpha=0.5, dtype="float64"):
+    for t in trained(hidden_layer_sizes=(7, 3), activation="relu", alpha=0.5, dtype="float64"):
         net = t.design.architecture
         assert (net.hidden, net.activation, t.design.alpha) == ((7, 3), "relu", 0.5)
-        assert t.member().weights.dtype == np.float64
-    for t in trainees(batch_size=17, learning_rate_init=0.004, momentum=0.5, shuffle=False):
+        assert t.result().members[0].weights.dtype == np.float64
+    for t in trained(batch_size=17, learning_rate_init=0.004, momentum=0.5, shuffle=False):
         m = t.design.method
         assert (m.batch_size, m.learning_rate, m.beta_1, m.shuffle) == (17, 0.004, 0.5, False)
-    assert all(t.run.n_iter <= 3 for t in trainees(max_iter=3))
-    assert all(t.evidence for t in trainees(alpha="evidence"))
-    assert trainees(validation_fraction=0.4)[0].n_rows == 180
-    assert all(t.kept_iteration == t.run.n_iter for t in trainees(early_stopping=False))
+    assert all(t.run.n_iter <= 3 for t in trained(max_iter=3))
+    assert all(t.evidence for t in trained(alpha="evidence"))
+    assert trained(validation_fraction=0.4)[0].job.split.n_training_rows == 180
+    assert all(
+        t.result().useful_part == t.run.n_iter / t.run.max_iter
+        for t in trained(early_stopping=False)
+    )
 
 
 def test_given_validation_rows_are_the_ones_scored(noisy):
@@ -198,12 +221,12 @@ def test_the_model_does_not_depend_on_threads(rng):
 
 @pytest.mark.parametrize("at", [0.005, 0.3, 0.7])
 def test_ctrl_c_keeps_a_model_at_any_stage(at, noisy):
-    def interrupt(done):
-        if done > at:
+    def interrupt(step):
+        if step.done > at:
             raise KeyboardInterrupt
 
     with pytest.raises(Interrupted) as caught:
-        fitting.fit(*noisy, Options(random_state=0), progress=interrupt)
+        fitting.fit(*noisy, Options(random_state=0), watch=interrupt)
     assert rmse(caught.value.fit.model, noisy[0], noisy[1][:, None]) < 0.9 * noisy[1].std()
 
 
@@ -214,12 +237,18 @@ def test_evidence_ends_although_its_decays_never_settle(noisy, monkeypatch):
     assert 1 < len(calls) <= 21
 
 
+def against_zero(predicted):
+    zeros = np.zeros(predicted.shape[1:])
+    rows = Shard(zeros, zeros, np.empty(0), np.arange(len(zeros)))
+    return Judge(SquaredError(), np.ones(1), 1.0), rows, predicted
+
+
 def test_shares_go_to_errors_that_cancel():
     errors = np.array([[1.0, 0], [-3, 0], [5, 5]])[:, :, None]
-    assert choose_shares(errors) == pytest.approx([0.75, 0.25, 0])
+    assert choose_shares(*against_zero(errors)) == pytest.approx([0.75, 0.25, 0])
 
 
 def test_choosing_among_noise_does_not_flatter_the_blend(rng):
     errors = rng.normal(size=(200, 50, 1))
-    chosen = np.tensordot(choose_shares(errors), errors, 1)
-    assert np.mean(blend_fairly(errors, errors) ** 2) > 1 / 25 > np.mean(chosen**2)
+    chosen = np.tensordot(choose_shares(*against_zero(errors)), errors, 1)
+    assert np.mean(blend_fairly(*against_zero(errors)) ** 2) > 1 / 25 > np.mean(chosen**2)

@@ -50,7 +50,7 @@ def test_ctrl_c_stops_every_thread_and_keeps_the_best_weights(noisy, settings):
 
     options = Options(max_iter=3000, early_stopping=False, tol=0, random_state=0, **settings)
     with pytest.raises(fitting.Interrupted) as caught:
-        fitting.fit(*noisy, options, progress=press_ctrl_c)
+        fitting.fit(*noisy, options, watch=press_ctrl_c)
     count = len(calls)
     time.sleep(0.1)
     assert len(calls) == count and max(calls) < 0.5

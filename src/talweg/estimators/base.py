@@ -215,9 +215,13 @@ class BaseMLP(BaseEstimator):
 
 
 def _watcher(callback: Watch | None, verbose: bool) -> Watch | None:
-    def show(step: Step) -> None:
-        print(f"\r{step.done:4.0%}", end="", file=sys.stderr)
+    def both(step: Step) -> None:
+        _show_progress(step.done)
         if callback is not None:
             callback(step)
 
-    return show if verbose else callback
+    return both if verbose else callback
+
+
+def _show_progress(done: float) -> None:
+    print(f"\r{done:4.0%}", end="", file=sys.stderr)
