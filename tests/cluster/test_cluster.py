@@ -111,6 +111,7 @@ def test_rows_targets_and_weights_stay_paired_in_any_order(client, settings, ord
     expected = model.fit(X, y, WEIGHTS).predict(X)
     with dask.config.set(settings):
         assert_allclose(model.fit(*given).predict(X), expected, atol=1e-8)
+        assert model.score(*given) == pytest.approx(model.score(X, y, WEIGHTS))
 
 
 def test_arrays_that_were_sorted_one_by_one_are_refused_with_advice_that_works(client):

@@ -1,9 +1,11 @@
 import dataclasses
+import datetime
 import json
 import os
 import pickle
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ import safetensors.numpy
 from numpy.testing import assert_allclose
 
 import talweg
-from talweg.losses.link import Link
+from talweg.estimators.parameters import from_json
 from talweg.model import file
 
 HERE = Path(__file__).parent
@@ -38,7 +40,15 @@ def test_a_committee_opens_whole(noisy, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "labels", [["no", "yes"], [True, False], [7, 2**60], np.array(["a", "bc"], object), [1.0, 2.0]]
+    "labels",
+    [
+        *(["no", "yes"], [True, False], [7, 2**60], np.array(["a", "bc"], object), [1.0, 2.0]),
+        np.array(["a", "bc"], np.dtypes.StringDType()),
+        np.array([np.int8(1), np.int8(2)], object),
+        np.array(["2020-01-01", "2021-01-01"], "datetime64[D]"),
+        [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)],
+        [Decimal("1.5"), Decimal(2)],
+    ],
 )
 def test_labels_and_settings_come_back_as_they_were(noisy, tmp_path, labels):
     y = np.asarray(labels)[(noisy[1] > 0).astype(int)]
@@ -94,17 +104,28 @@ def test_damage_gives_a_clean_error_or_changes_nothing(noisy, saved, rng):
     assert refused > 580
 
 
-def test_sizes_are_checked_even_under_a_valid_checksum(saved):
-    model = file.load(saved)
-    short = dataclasses.replace(model.members[0], link=Link.numbers([0.0, 0.0]))
-    schemas = {"columns": model.schema.columns[:1]}, {"targets": ["a", "b"]}
-    for fault in (
-        {"members": [short]},
-        *({"schema": dataclasses.replace(model.schema, **s)} for s in schemas),
-    ):
-        file.save(dataclasses.replace(model, **fault), saved)
-        with pytest.raises(ValueError, match="do not fit"):
-            file.load(saved)
+class Patient(talweg.Rprop):
+    name = "patient"
+
+
+class Wrapper(talweg.MLPRegressor):
+    def __init__(self, solver=None, colour="red"):
+        super().__init__((2,), solver=solver, max_iter=2)
+        self.colour = colour
+
+
+def test_a_method_and_an_estimator_of_the_users_own_open(noisy, tmp_path):
+    model = Wrapper(Patient()).fit(*noisy)
+    model.save(tmp_path / "m")
+    assert (talweg.load(tmp_path / "m").predict(noisy[0]) == model.predict(noisy[0])).all()
+    assert from_json({"method": "patient", "settings": {"items": []}}) == "auto"  # as in format 1
+
+
+def test_a_model_that_would_not_open_is_not_saved(saved):
+    model, whole = file.load(saved), saved.read_bytes()
+    with pytest.raises(ValueError, match=r"not saved.*shares"):
+        file.save(dataclasses.replace(model, members=model.members * 2), saved)
+    assert saved.read_bytes() == whole
 
 
 def test_a_failed_write_leaves_the_old_file(saved, monkeypatch):

@@ -55,16 +55,19 @@ def distribute(X: Any, y: Any, sample_weight: Any, classify: bool) -> Rows:
     return place(client, _read_pieces, pieces, homes)
 
 
-def load_together(*given: Any) -> list[Any]:
-    """Bring the Dask collections among these into this process, with their rows still paired."""
+def load_together(*given: Any, apply: Any = None) -> list[Any]:
+    """Bring the Dask collections among these into this process, with their rows still paired.
+
+    The first comes as the results of `apply` for its blocks, if that is given.
+    """
     import dask.base
 
     get = dask.base.get_scheduler(collections=list(filter(is_distributed, given))[:1])
-    blocks = _compute_together(get, given)
+    blocks = _compute_together(get, given, apply)
     return [_join(own) if own else values for values, own in zip(given, blocks, strict=True)]
 
 
-def _compute_together(get: Any, given: Sequence[Any]) -> list[list[Any]]:
+def _compute_together(get: Any, given: Sequence[Any], apply: Any = None) -> list[list[Any]]:
     """The blocks of each Dask collection, from one graph in which a task that they share runs once.
 
     Dask's optimizer would give X and y a copy each of a sort or a random sample that they both
@@ -85,6 +88,10 @@ def _compute_together(get: Any, given: Sequence[Any]) -> list[list[Any]]:
             "so Dask may order the rows of each differently. Give the frame's columns themselves, "
             "without .values or .to_dask_array(), or persist() the frame first."
         )
+    if apply is not None:
+        name = f"apply-{uuid.uuid4().hex}"
+        graph |= {(name, k): (apply, key) for k, key in enumerate(keys[0])}
+        keys[0] = [(name, k) for k in range(len(keys[0]))]
     return list(map(list, get(graph, keys)))
 
 

@@ -219,6 +219,10 @@ def _class_weights(
         return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
     if not isinstance(wanted, dict):
         raise ValueError(f"class_weight must be 'balanced' or a dict of weights, not {wanted!r}.")
+    if (
+        classes.dtype.kind in "mM"
+    ):  # `labels` holds NumPy's dates as Python's, which hash otherwise.
+        wanted = {np.array(key, classes.dtype).item(): weight for key, weight in wanted.items()}
     if (unknown := wanted.keys() - set(labels)) and set(labels) - wanted.keys():
         raise ValueError(f"class_weight names {unknown.pop()!r}, which is not a class in y.")
     weights = np.array([wanted.get(label, 1.0) for label in labels], float)

@@ -41,7 +41,7 @@ class BaseMLP(BaseEstimator):
     restarts: int | None = None
     max_iter: int | None = None
     tol: float | None = None
-    batch_size: int | None = None
+    batch_size: int | str | None = None
     learning_rate_init: float | None = None
     momentum: float | None = None
     shuffle: bool | None = None
@@ -144,6 +144,22 @@ class BaseMLP(BaseEstimator):
     def intercepts_(self) -> list[NDArray[Any]]:
         return [layer[-1] for layer in self._layers()]
 
+    @property
+    def n_layers_(self) -> int:
+        """Of the leading network, with the input and the output as layers."""
+        return len(self._fitted().members[0].architecture.sizes)
+
+    @property
+    def n_outputs_(self) -> int:
+        return self._fitted().members[0].architecture.n_outputs
+
+    @property
+    def loss_(self) -> float:
+        """The leading network's training loss, at the iteration whose weights were kept."""
+        self._fitted()
+        values = self.history_.value
+        return values[np.nanargmin(self.history_.validation or values)] if values else np.nan
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
@@ -153,16 +169,20 @@ class BaseMLP(BaseEstimator):
         return tags
 
     def _options(self) -> Options:
-        settings = vars(self)
+        settings = dict(vars(self))
+        if self.batch_size == "auto":  # This is scikit-learn's word for None.
+            settings["batch_size"] = None
         return Options(task=self._task, **{k: settings[k] for k in _OPTIONS if k in settings})
 
     def _prepare_targets(self, y: Any, model: Model | None) -> Any:
-        if model is None and y is not None:
-            self._flat_target = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
+        # The shape takes effect with the new model, so that a failed fit leaves the old one whole.
+        shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+        self._flat_once_fitted = len(shape) == 1 if model is None else self._flat_target
         return y
 
     def _adopt(self, fit: fitting.Fit) -> None:
         self._adopt_model(fit.model)
+        self._flat_target: bool = self._flat_once_fitted
         self.history_ = fit.leader.history
         if fit.leader.diverged:
             message = (
@@ -204,6 +224,15 @@ class BaseMLP(BaseEstimator):
 
     def _matrix(self, X: Any) -> NDArray[Any]:
         return self._fitted().schema.matrix(X)
+
+    def _score(self, metric: Callable[..., Any], X: Any, y: Any, sample_weight: Any) -> float:
+        if is_distributed(X):  # Computed one by one, their rows could come in different orders.
+            from talweg.cluster.partitions import load_together
+
+            predicted, y, sample_weight = load_together(X, y, sample_weight, apply=self.predict)
+        else:
+            predicted = self.predict(X)
+        return float(metric(y, predicted, sample_weight=sample_weight))
 
     def _apply(self, function: Callable[..., Any], X: Any, *args: Any) -> Any:
         """`function(self, X, *args)`; for a Dask collection, lazily on each part."""

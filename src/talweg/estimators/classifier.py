@@ -36,6 +36,12 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     def predict_log_proba(self, X: Any) -> Any:
         return np.log(self.predict_proba(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are labelled right."""
+        from sklearn.metrics import accuracy_score
+
+        return self._score(accuracy_score, X, y, sample_weight)
+
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """One more iteration on these rows. The first call fixes the classes and the encoding."""
         if classes is not None and hasattr(self, "model_") and set(classes) != set(self.classes_):

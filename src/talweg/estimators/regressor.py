@@ -60,7 +60,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         Rows that were left out because their targets look like slips, counting from 0.
     rows_together_ : int
         Copies and near-copies of rows that were held out together.
-    history_, loss_curve_, validation_scores_, n_iter_, coefs_, intercepts_
+    history_, loss_curve_, validation_scores_, loss_, n_iter_, n_layers_, coefs_, intercepts_
         Of the leading network. Curves are losses on standardized targets: lower is better.
     """
 
@@ -75,6 +75,12 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Any, Any]:
         """Low and high bounds that hold the share `coverage` of new targets."""
         return self._apply(MLPRegressor._predict_interval, X, coverage)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets."""
+        from sklearn.metrics import r2_score
+
+        return self._score(r2_score, X, y, sample_weight)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more iteration on these rows. The first call fixes the scaling and the levels."""

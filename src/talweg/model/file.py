@@ -18,6 +18,8 @@ from talweg.data.schema import Schema
 from talweg.limits import check_limit
 from talweg.losses.link import Kind, Link
 from talweg.losses.registry import LOSSES
+from talweg.model.consistency import check_consistency
+from talweg.model.labels import build_classes, describe_classes
 from talweg.model.member import Member
 from talweg.model.migration import from_version_1
 from talweg.model.model import Model
@@ -37,9 +39,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "columns": [column._asdict() for column in model.schema.columns],
         "named": model.schema.named,
         "targets": model.schema.targets,
-        "classes": None
-        if model.schema.classes is None
-        else _describe_classes(model.schema.classes),
+        "classes": None if model.schema.classes is None else describe_classes(model.schema.classes),
         "loss": {"name": model.loss.name, "settings": asdict(model.loss)},
         "members": [_describe(member, store) for member in model.members],
         "spread": model.spread and _describe_spread(model.spread, store),
@@ -47,6 +47,12 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "summary": model.summary,
     }
     arrays = store.arrays
+    try:
+        _build(json.loads(json.dumps(document)), arrays)
+    except ValueError as error:
+        raise ValueError(
+            f"This model would not open again, so it is not saved: {error}."
+        ) from error
     document["checksum"] = _checksum(document, arrays)
     data = safetensors.numpy.save(arrays, {"talweg": json.dumps(document)})
     check_limit("bytes in a model file", len(data))
@@ -61,7 +67,9 @@ def load(path: str | os.PathLike[str]) -> Model:
     try:
         with safetensors.safe_open(path, "numpy") as container:
             document = json.loads(container.metadata()["talweg"])
-            version = int(document["format_version"])
+            version = document["format_version"]
+            if type(version) is not int or version < 1:
+                raise ValueError(f"its format version is {version!r}")
             if version <= FORMAT_VERSION:
                 arrays = {name: container.get_tensor(name) for name in container.keys()}  # noqa: SIM118
                 if document.pop("checksum") != _checksum(document, arrays):
@@ -85,12 +93,6 @@ def _checksum(document: dict[str, Any], arrays: Arrays) -> str:
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
     return digest.hexdigest()
-
-
-def _describe_classes(classes: NDArray[Any]) -> dict[str, Any]:
-    plain = all(isinstance(label, str | int | float) for label in classes.tolist())
-    values = classes.tolist() if plain else classes.astype(str).tolist()
-    return {"values": values, "dtype": "U" if classes.dtype.kind == "U" else str(classes.dtype)}
 
 
 class _Store:
@@ -133,12 +135,10 @@ def _describe_spread(spread: Spread, store: _Store) -> dict[str, Any]:
 def _build(document: dict[str, Any], arrays: Arrays) -> Model:
     columns = [Column(**c | {"levels": tuple(c["levels"])}) for c in document["columns"]]
     labels = document["classes"]
-    classes = labels and np.array(labels["values"], labels["dtype"])
+    classes = None if labels is None else build_classes(labels)
     schema = Schema(columns, document["named"], document["targets"], classes)
     width = schema.n_outputs
     members = [_build_member(entry, arrays, len(columns), width) for entry in document["members"]]
-    if not members:
-        raise ValueError("it holds no network")
     spread = None
     if entry := document["spread"]:
         noise = _build_member(entry["noise"], arrays, len(columns) + width, width)
@@ -146,26 +146,33 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
         ignorance = entry["ignorance"] and Ignorance(*(arrays[n] for n in entry["ignorance"]))
         spread = Spread(noise, levels, scores, floor, ignorance)
     loss = LOSSES[document["loss"]["name"]](**document["loss"]["settings"])
-    return Model(schema, loss, members, spread, document["summary"], bool(document["smooth"]))
+    model = Model(schema, loss, members, spread, document["summary"], bool(document["smooth"]))
+    check_consistency(model)
+    return model
 
 
 def _build_member(entry: dict[str, Any], arrays: Arrays, n_columns: int, width: int) -> Member:
     features = np.hstack([arrays[name] for name in entry["features"]])
-    weights = np.concatenate([arrays[name].ravel() for name in entry["weights"]])
+    parts = [arrays[name] for name in entry["weights"]]
+    weights = np.concatenate([part.ravel() for part in parts])
     scaling = arrays[entry["scaling"]]
     offset, factor, low, high, logs = scaling
     link = Link(entry["link"], offset, factor, low, high, logs > 0)
     net = Architecture(features, entry["hidden"], link.n_outputs, entry["activation"])
+    layout = [shape for rows, units in net.shapes for shape in ((rows - 1, units), (units,))]
     # Kernels do not check bounds, so every size that they rely on is checked here.
     if not (
         all(type(size) is int and size > 0 for size in net.sizes[1:])
         and weights.shape == (net.n_weights,)
         and weights.dtype in (np.float32, np.float64)
+        and all(part.dtype == weights.dtype for part in parts)
+        and [part.shape for part in parts] in ([weights.shape], layout)
         and features.dtype == scaling.dtype == np.float64
         and features.shape[1:] == (FIELDS,)
         and np.isin(features[:, 0], np.arange(n_columns)).all()
         and np.isin(features[:, 1], list(Shape)).all()
         and scaling.ndim == 2
+        and np.isin(logs, (0, 1)).all()
         and link.kind in get_args(Kind)
         and link.width == width
         and (link.kind != "two_classes" or link.n_outputs == 1)

@@ -40,7 +40,10 @@ def build_classes(entry: dict[str, Any]) -> NDArray[Any]:
     labels = list(map(build_label, entry["values"]))
     if entry["dtype"] == "object":
         return np.fromiter(labels, object)  # np.array would take tuples for rows.
-    return np.array(labels, "T" if entry["dtype"].startswith("StringDType") else entry["dtype"])
+    classes = np.array(labels, "T" if entry["dtype"].startswith("StringDType") else entry["dtype"])
+    if classes.dtype.kind in "biuUT" and classes.tolist() != labels:
+        raise ValueError("its classes do not fit their type")
+    return classes
 
 
 def describe_label(label: Any) -> Any:
