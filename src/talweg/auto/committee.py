@@ -46,12 +46,22 @@ def _describe(race: Race, shares: dict[Entry, float]) -> list[Contestant]:
     """Errors are on the folds that all entries ran, so that they compare."""
     entries = list(dict.fromkeys([*shares, *race.entries]))
     rows, predictions = race.predictions(entries)
+    most_folds = len(entries[0].folds)
+
+    def error_on_all(entry: Entry) -> float | None:
+        if len(entry.folds) != most_folds:
+            return None
+        every_row, (predicted,) = race.predictions([entry])
+        return race.judge.loss.error(Scored(every_row, predicted))
+
     return [
         {
             **entry.folds[0].description,
             "networks": sum(len(t.members) for t in entry.folds + entry.refits) * (entry in shares),
             "share": shares.get(entry, 0.0),
             "error": race.judge.loss.error(Scored(rows, predicted)),
+            "error_rows": len(rows.index),
+            "error_on_all": error_on_all(entry),
         }
         for entry, predicted in zip(entries, predictions, strict=True)
     ]

@@ -38,6 +38,7 @@ class LogLoss(Loss):
         return {
             "rows": len(labels),
             "accuracy": float(np.average(predicted.argmax(axis=1) == labels, weights=weights)),
+            "majority": float(np.bincount(labels, weights).max() / weights.sum()),
             "log_loss": self.error(scored),
             "auc": float(np.mean(areas)) if areas else None,
         }

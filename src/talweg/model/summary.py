@@ -1,6 +1,6 @@
 """How a model was trained and how well it did. All of it is JSON data."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class Description(TypedDict):
@@ -17,7 +17,9 @@ class Description(TypedDict):
 class Contestant(Description):
     networks: int  # of this design in the model
     share: float
-    error: float | None  # on held-out rows
+    error: float | None  # on the held-out rows that every design predicted
+    error_rows: NotRequired[int]  # how many those are
+    error_on_all: NotRequired[float | None]  # on the rows of `held_out`, if it predicted them all
 
 
 class Summary(TypedDict, total=False):
