@@ -143,7 +143,7 @@ def test_subsets_share_the_table_and_each_worker_has_its_part(client):
     split = examples.split(0, 0.2)
     whole, train, held = (
         rows.add_up(lambda shard: [(os.getpid(), shard.table.ctypes.data)])
-        for rows in (examples.rows, *split)
+        for rows in (examples.rows, split.train, split.held)
     )
     assert whole == train == held
     assert {pid for pid, _ in whole} == set(client.run(os.getpid).values())

@@ -198,7 +198,8 @@ def test_far_outside_the_range(check):
     model, frame = committee("squared_error", 1), new_rows()
     frame[AWKWARD[0]] *= np.resize([1e200, -1e30, 1.001, -1], len(frame))
     bounded = [m for m in model.members if m.architecture.activation in ("tanh", "logistic")]
-    check(replace(model, members=bounded), frame)
+    shared = [replace(member, share=1 / len(bounded)) for member in bounded]
+    check(replace(model, members=shared), frame)
 
 
 def test_a_fitted_regressor(check):

@@ -105,7 +105,7 @@ def test_a_large_fit_gives_bounded_findings_that_keep_the_worst_row_and_target()
     findings = judge(result)
     assert len(json.dumps(findings, allow_nan=False)) < 500_000
     worst, (rows, predicted) = findings["details"][-1], result.held_out
-    assert worst["name"] == result.model.targets[11]
+    assert worst["name"] == result.model.schema.targets[11]
     assert sum(worst["residuals"]["counts"]) == len(predicted)
     outlier = np.abs(rows.targets - predicted)[:, 11].argmax()
     assert rows.targets[outlier, 11] in worst["points"]["actual"]

@@ -43,8 +43,8 @@ def test_fitting_after_a_fork_and_in_joblib_workers():
 def test_ctrl_c_stops_every_thread_and_keeps_the_best_weights(noisy, settings):
     calls = []
 
-    def press_ctrl_c(done):
-        calls.append(done)
+    def press_ctrl_c(step):
+        calls.append(step.done)
         if len(calls) == 100:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
