@@ -25,7 +25,7 @@ def test_predict_streams_what_the_model_predicts(talweg, monkeypatch):
     outcome = talweg("predict m.talweg new.csv -o p.csv")
     predicted = pl.read_csv("p.csv")
     assert predicted.columns == ["deflection_predicted"]
-    np.testing.assert_allclose(predicted, model.predict(model.matrix(beam)), rtol=1e-6)
+    np.testing.assert_allclose(predicted, model.predict(model.schema.matrix(beam)), rtol=1e-6)
     assert (outcome.out, outcome.err) == ("", "Wrote 600 predictions to p.csv\n")
 
 

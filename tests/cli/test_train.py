@@ -92,7 +92,7 @@ def test_the_default_name_never_replaces_a_model_of_something_else(talweg):
     talweg(FIT)
     talweg(FIT)
     assert "-o" in talweg(f"fit beam.csv -t load {CHEAP}", status=1).err
-    assert load("beam.talweg").targets == ["deflection"]
+    assert load("beam.talweg").schema.targets == ["deflection"]
 
 
 def test_text_from_the_file_is_not_markup(talweg):
@@ -179,7 +179,7 @@ def test_fit_on_a_cluster_reads_what_one_machine_reads(talweg):
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
         remote = talweg(f"{line} -o remote.talweg --scheduler {cluster.scheduler_address}")
     remote, local = json.loads(remote.out), json.loads(talweg(line).out)
-    assert load("remote.talweg").columns == load("parts.talweg").columns
+    assert load("remote.talweg").schema.columns == load("parts.talweg").schema.columns
     assert remote["rows"] == local["rows"] == beam["deflection"].count()
     assert remote["training"]["r2"] > 0.9
 

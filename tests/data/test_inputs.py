@@ -117,7 +117,7 @@ def test_a_large_offset_costs_no_digits(noisy):
         ([[1.0], [2.0]], [1, 2, 3], "2 rows.*shape"),
         ([[1.0], [2.0]], ["a", "b"], "must be numbers"),
         ([1.0, 2.0], [1, 2], "Reshape"),
-        (pd.DataFrame({"a": [*"123456", "?"]}), range(7), "'a' is text but holds numbers.*'\\?'"),
+        (pd.DataFrame({"a": [*"123456", "x"]}), range(7), "'a' is text but holds numbers.*'x'"),
         (np.zeros((2, 100_001)), [1, 2], "100,001 columns"),
         (scipy.sparse.csr_array((10**7, 10**5)), [1], "GB of memory"),
     ],
@@ -144,7 +144,7 @@ def test_bad_rows_at_prediction_are_named(noisy):
     model = small().fit(*noisy)
     with pytest.raises(ValueError, match="'x1' is infinite in row 0"):
         model.predict([[0, -np.inf, 0]])
-    with pytest.raises(ValueError, match="'x2' holds 'high'"):
+    with pytest.raises(ValueError, match=r"'x2'.* holds 'high'"):
         model.predict([[0, 0, "high"]])
     with pytest.raises(ValueError, match="missing"):
         MLPClassifier().fit([[0], [1], [2]], ["a", None, "b"])

@@ -12,8 +12,8 @@ from polars.testing import assert_frame_equal
 
 from talweg.files import delimited
 from talweg.files.options import ReadOptions, Roles
+from talweg.files.reader import open_file
 from talweg.files.roles import read_dataset
-from talweg.files.table import open_table
 
 CLEAN = "a,b,kind,y\n1.5,1200.25,steel,0.125\n-2.25,15300,oak,7\n,900,steel,3.5\n"
 EXPECTED = pl.DataFrame(
@@ -28,6 +28,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 SAME = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.encode("utf-16"),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -118,7 +119,6 @@ AMBIGUOUS = {
     ),
     "infinity": (CLEAN.replace("\n,", "\ninf,"), "line 4.*'inf'", {"missing": ("inf",)}),
     "encoding": (("é\n" + CLEAN).encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
-    "UTF-16": (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
 }
 
 
@@ -226,7 +226,7 @@ def test_any_text_survives_any_block_boundary(tmp_path, small_blocks, seed):
     quoting = rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
     csv.writer(stream, delimiter=rng.choice(",;\t"), quoting=quoting).writerows([["n", "t"], *rows])
     (tmp_path / "t.csv").write_bytes(stream.getvalue().encode())
-    cells = open_table(tmp_path / "t.csv", ["t"]).all_cells(["n", "t"], verbatim=["n"])
+    cells = open_file(tmp_path / "t.csv", ["t"]).all_cells(["n", "t"], verbatim=["n"])
     assert [list(row[1:]) for row in cells.rows()] == rows
     assert cells[-1, 0] == 61 + sum(text.count("\n") for _, text in rows[:-1])
 

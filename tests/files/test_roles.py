@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from talweg.files.options import Roles
-from talweg.files.roles import read_dataset
+from talweg.files.options import ReadOptions, Roles
+from talweg.files.review import read_reviewed
 
 N = 200
 RNG = np.random.default_rng(0)
@@ -12,9 +12,11 @@ A, B, NOISE = RNG.normal(size=(3, N))
 
 @pytest.fixture
 def read(tmp_path):
-    def read(columns, targets=("y",), **roles):
+    def read(columns, targets=("y",), options=(), **roles):
         pl.DataFrame({"a": A, "b": B, "y": A + B + NOISE} | columns).write_csv(tmp_path / "t.csv")
-        return read_dataset(tmp_path / "t.csv", Roles(targets, **roles))
+        return read_reviewed(
+            tmp_path / "t.csv", Roles(targets, **roles), ReadOptions(**dict(options))
+        )
 
     return read
 

@@ -1,5 +1,7 @@
 """The commands that use a saved model: predict, evaluate and export."""
 
+import io
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +18,7 @@ from talweg.cli.parameters import Data, Json, ModelFile, Reading, option
 if TYPE_CHECKING:
     from talweg.model.model import Model
 
-_NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".talweg")
+_NOT_WRITTEN = (".xls", ".ods", ".json", ".feather", ".mat", ".gz", ".zip", ".talweg")
 
 
 def predict(
@@ -24,36 +26,48 @@ def predict(
     data: Data,
     *,
     output: Annotated[
-        Path | None, option("FILE.csv", "Where to write; stdout by default.", "--output", "-o")
+        Path | None,
+        option("FILE", "A .csv, .xlsx or .parquet file; else stdout.", "--output", "-o"),
     ] = None,
     interval: Annotated[
         float | None, option("SHARE", "Add bounds that hold this share of targets, such as 0.9.")
     ] = None,
+    threshold: Annotated[
+        str | None, option("[CLASS=]P", "Predict a class from this probability on, such as 0.2.")
+    ] = None,
     keep: Annotated[list[str] | None, option("COLUMN", "Copy a column to the output.")] = None,
     reading: Reading,
 ) -> None:
-    """Write a prediction for each row of a table, in order, as CSV."""
+    """Write a prediction for each row of a table, in order."""
     from talweg.atomic import replacing
     from talweg.files.matching import MatchedRows
-    from talweg.files.predictions import prediction_table
+    from talweg.files.predictions import Threshold, prediction_table
     from talweg.files.source import BATCH_CELLS
-    from talweg.files.writing import write_csv
+    from talweg.files.writing import WRITERS, write_csv
     from talweg.model.file import load
 
     if interval is not None and not 0 < interval < 1:
         raise BadParameter("it must lie between 0 and 1, as 0.9 does.", param_hint="--interval")
-    if output and output.suffix.lower() in _NOT_CSV:
-        raise BadParameter(f"predictions are CSV, not {output.suffix}.", param_hint="-o")
+    label, _, probability = (threshold or "").rpartition("=")
+    if threshold is not None and not re.fullmatch(r"0?\.\d+|[01]|1\.0+|\de-\d+", probability):
+        raise BadParameter("it must lie between 0 and 1, as 0.2 does.", param_hint="--threshold")
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _NOT_WRITTEN:
+        raise BadParameter(f"write .csv, .xlsx or .parquet, not {suffix}.", param_hint="-o")
     outputs.check_outputs([output], [model_file, data])
     model = load(model_file)
     rows, tally = MatchedRows(data, model.schema.columns, keep or (), reading), _Tally(model)
+    rule = Threshold.of(model.schema, label, float(probability)) if threshold else None
+    if rule and not label and model.schema.classes is not None:
+        rows.notes.append(f"The threshold is for the class {str(model.schema.classes[1])!r}.")
 
     def batches() -> Iterator[Any]:
         for inputs, copied in rows.batches(BATCH_CELLS // model.schema.n_outputs + 1):
-            yield prediction_table(model, tally.count(inputs), interval, copied)
+            yield prediction_table(model, tally.count(inputs), interval, rule, copied)
 
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
-        write_csv(batches(), stream)
+    screen: Any = _Screen() if sys.stdout.isatty() else sys.stdout.buffer
+    with replacing(output) if output else nullcontext(screen) as stream:
+        WRITERS.get(suffix, write_csv)(batches(), stream)
         stream.flush()
     saved = [f"Wrote {count(tally.rows, 'prediction')} to {output}"] if output else []
     if lines := [*(f"Note: {note}" for note in rows.notes + tally.notes()), *saved]:
@@ -101,6 +115,14 @@ def export(
     say(f"Wrote {output}")
 
 
+class _Screen(io.RawIOBase):
+    """Shows whole lines of UTF-8 without letting a label's escape codes steer the terminal."""
+
+    def write(self, data: Any) -> int:
+        say(*data.decode().removesuffix("\n").split("\n"))
+        return len(data)
+
+
 class _Tally:
     """Counts the rows that ask the model about what it has not seen."""
 
@@ -111,7 +133,7 @@ class _Tally:
     def count(self, inputs: Any) -> Any:
         """Take note of a batch, and return it as the model's matrix."""
         matrix = self._model.schema.matrix(inputs)
-        outside = self._model.schema.outside_range(matrix)
+        outside = self._model.schema.outside_range(matrix, inputs)
         self.rows += len(matrix)
         self.outside += int(outside.any(axis=1).sum())
         self._gapped += inputs.height - inputs.drop_nulls().height

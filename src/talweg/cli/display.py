@@ -4,6 +4,7 @@ import json
 import math
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from talweg.files.roles import Dataset
 
-_LISTED_COLUMNS = 60
+_LISTED_COLUMNS, _LISTED_TARGETS = 60, 12
 _VALUES_WIDTH = 48
 _METRICS = {
     "rmse": "RMSE",
@@ -23,12 +24,12 @@ _METRICS = {
 }
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def say(*lines: str, err: bool = False) -> None:
-    print("\n".join(map(_printable, lines)), file=sys.stderr if err else sys.stdout, flush=True)
+    print("\n".join(map(printable, lines)), file=sys.stderr if err else sys.stdout, flush=True)
 
 
 def say_json(document: Any) -> None:
@@ -38,15 +39,15 @@ def say_json(document: Any) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
-    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
 
-    cells = [[_printable(_format(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    padded = (
-        (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        for row in cells
-    )
-    return [("  " + "  ".join(row)).rstrip() for row in padded]
+    grid = Table.grid(padding=(0, 2))
+    for row in header, *rows:
+        grid.add_row(*(Text(printable(_format(cell))) for cell in row))
+    lines = Console(width=10_000).render_lines(grid, pad=False)
+    return [f"  {''.join(segment.text for segment in line)}".rstrip() for line in lines]
 
 
 def _format(value: Any) -> str:
@@ -62,16 +63,18 @@ def count(number: int, noun: str) -> str:
 
 
 def dataset_lines(data: "Dataset") -> list[str]:
-    """How each column was understood. A wide table lists only its first plain numbers."""
-    listed = [
-        column
-        for position, column in enumerate(data.columns)
-        if position < _LISTED_COLUMNS or (column.role, column.kind) != ("input", "number")
-    ]
-    rows = [(c.name, c.role, c.kind, c.gaps or None, _shorten(c.values)) for c in listed]
+    """How each column was understood. Of many plain numbers, only the first are listed."""
+    is_few = len(data.y.columns) <= _LISTED_TARGETS
+    shown = {"input": _LISTED_COLUMNS, "target": _LISTED_TARGETS if is_few else 3}
+    rows, seen = [], Counter[str]()
+    for c in data.columns:
+        seen[c.role] += c.kind == "number"
+        if c.kind != "number" or seen[c.role] <= shown.get(c.role, math.inf):
+            rows.append((c.name, c.role, c.kind, c.gaps or None, _shorten(c.values)))
     lines = table(("column", "role", "kind", "gaps", "values"), rows)
-    if unlisted := len(data.columns) - len(listed):
-        lines.append(f"  and {count(unlisted, 'more input')} of numbers")
+    for role, limit in shown.items():
+        if seen[role] > limit:
+            lines.append(f"  and {count(seen[role] - limit, f'more {role}')} of numbers")
     notes = [f"Note: {note}" for note in data.notes]
     return [*lines, "", *notes, f"Task: {data.task} ({data.task_reason})."]
 
@@ -80,12 +83,23 @@ def _shorten(text: str) -> str:
     return text if len(text) <= _VALUES_WIDTH else text[: _VALUES_WIDTH - 1] + "…"
 
 
+def error_name(key: str) -> str:
+    return _METRICS.get(key) or key.replace("_", " ")
+
+
 def error_lines(errors: dict[str, Any], targets: Sequence[str]) -> list[str]:
-    """The result of `metrics.measure`, with a row for each target."""
-    keys = [key for key in _METRICS if key in errors]
-    by_target = errors.get("targets") or {targets[0]: errors}
-    rows = [(name, *(values[key] for key in keys)) for name, values in by_target.items()]
-    return table(("target", *map(_METRICS.__getitem__, keys)), rows)
+    """A loss's figures for each target or, of many, for all together and for three of them."""
+    keys = [
+        key for key, value in errors.items() if key != "rows" and isinstance(value, float | None)
+    ]
+    by_target = list((errors.get("targets") or {", ".join(targets): errors}).items())
+    if len(by_target) > _LISTED_TARGETS:
+        by_target.sort(key=lambda pair: -math.inf if pair[1].get("r2") is None else -pair[1]["r2"])
+        ranks = {"best": 0, "median": len(by_target) // 2, "worst": -1}
+        chosen = [(f"{rank}: {by_target[k][0]}", by_target[k][1]) for rank, k in ranks.items()]
+        by_target = [(f"all {len(by_target):,}", errors), *chosen]
+    rows = [(name, *map(values.get, keys)) for name, values in by_target]
+    return table(("target", *map(error_name, keys)), rows)
 
 
 @contextmanager

@@ -35,12 +35,19 @@ def check_picture(path: Path | None) -> None:
 
 def _is_part_of(path: Path, other: Path) -> bool:
     if other.is_dir():
-        from talweg.files.parquet import SUFFIXES
+        from talweg.files.columnar import SUFFIXES
 
         return path.suffix.lower() in SUFFIXES and other.resolve() in path.resolve().parents
     if path.exists() and other.exists():
         return path.samefile(other)
     return path.resolve() == other.resolve()
+
+
+def model_name(data: Path) -> Path:
+    """In the current folder, such as runs.talweg for runs.csv or runs.csv.gz."""
+    stem = data.resolve().stem
+    is_packed = data.suffix.lower() in (".gz", ".bz2", ".xz", ".zip")
+    return Path(f"{Path(stem).stem if is_packed else stem}.talweg")
 
 
 def check_same_targets(path: Path, targets: Sequence[str]) -> None:

@@ -62,7 +62,7 @@ def whole_numbers(text: str, name: str) -> list[int]:
 
 def _reading(
     sheet: Annotated[str | None, option("NAME", "The workbook's sheet, or its number.")] = None,
-    encoding: Annotated[str, option("NAME", "The text's encoding, such as cp1252.")] = "utf-8",
+    encoding: Annotated[str | None, option("NAME", "Unless it is Unicode: cp1252, say.")] = None,
     separator: Annotated[str | None, option("CHAR", "A character, 'tab' or 'space'.")] = None,
     header_row: Annotated[int | None, option("N", "The row with the names.", min=1)] = None,
     no_header: Annotated[bool, switch("--no-header", "The first row is data.")] = False,
@@ -73,9 +73,12 @@ def _reading(
     decimal: Annotated[Decimal | None, option("point|comma", "The decimal mark.")] = None,
     date_order: Annotated[DateOrder | None, option("dmy|mdy", "Day or month first.")] = None,
     missing: Annotated[list[str] | None, option("TEXT", "One more mark for a gap.")] = None,
+    not_missing: Annotated[
+        list[str] | None, option("TEXT", "A value such as -999 or NA that is data.")
+    ] = None,
 ) -> ReadOptions:
     try:
-        "".encode(encoding)
+        "".encode(encoding or "utf-8")
     except LookupError:
         raise BadParameter(f"{encoding!r} is no encoding.", param_hint="--encoding") from None
     separator = separator and _SEPARATORS.get(separator, separator)
@@ -83,7 +86,7 @@ def _reading(
         raise BadParameter("it must be one ASCII character.", param_hint="--separator")
     return ReadOptions(
         sheet=sheet,
-        encoding="utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding,
+        encoding=None if encoding and codecs.lookup(encoding).name == "utf-8" else encoding,
         separator=separator,
         header_row=0 if no_header else header_row,
         skip_rows={n for text in skip_rows or () for n in whole_numbers(text, "--skip-rows")},
@@ -91,13 +94,14 @@ def _reading(
         decimal=decimal,
         date_order=date_order,
         missing=tuple(missing or ()),
+        not_missing=tuple(not_missing or ()),
     )
 
 
 def _roles(
     target: Annotated[
         list[str] | None,
-        option("COLUMN", "What to predict; repeat it for several.", "--target", "-t"),
+        option("COLUMN", "What to predict. Several: a,b or 5-204 or 'y*'.", "--target", "-t"),
     ] = None,
     task: Annotated[Task | None, option("TASK", "regression or classification.")] = None,
     ignore: Annotated[list[str] | None, option("COLUMN", "Leave a column out.")] = None,
@@ -126,8 +130,11 @@ def _training(
     activation: Annotated[str | None, option("NAME", "Such as tanh or relu.")] = None,
     alpha: Annotated[str | None, option("X", "Weight decay, or 'evidence'.")] = None,
     loss: Annotated[
-        Literal["squared_error", "huber"] | None,
-        option("NAME", "squared_error, or huber to resist outliers."),
+        str | None,
+        option("NAME", "squared_error, absolute_error, quantile, huber, poisson or gamma."),
+    ] = None,
+    quantile: Annotated[
+        float | None, option("SHARE", "The quantile to predict, such as 0.9.")
     ] = None,
     balanced: Annotated[bool, switch("--balanced", "Give every class the same weight.")] = False,
     max_iter: Annotated[int | None, option("N", "The most steps or epochs.", min=1)] = None,
@@ -150,7 +157,8 @@ def _training(
         "random_state": seed,
         "activation": activation,
         "alpha": decay,
-        "loss": loss,
+        "loss": loss or ("quantile" if quantile is not None else None),
+        "quantile": quantile,
         "class_weight": "balanced" if balanced else None,
         "max_iter": max_iter,
         "learning_rate_init": learning_rate,
@@ -166,7 +174,7 @@ ColumnRoles = Annotated[Roles, _roles]
 Training = Annotated[dict[str, Any], _training]
 Data = Annotated[
     Path,
-    Argument(metavar="DATA", help="CSV or other text, a workbook, or a Parquet file or folder."),
+    Argument(metavar="DATA", help="Text such as CSV, a workbook, Parquet, Feather or .mat."),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `talweg fit` wrote.")]
 Json = Annotated[bool, switch("--json", "Print the results as JSON, and the rest to stderr.")]

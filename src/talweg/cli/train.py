@@ -17,6 +17,7 @@ from talweg.files.options import ReadOptions, Roles
 if TYPE_CHECKING:
     from talweg.files.roles import Dataset
     from talweg.learners.learner import Watch
+    from talweg.learners.options import Options
     from talweg.model.model import Model
 
 Effort = Annotated[
@@ -46,7 +47,7 @@ def fit(
     """Train a model on a table, and print its held-out error."""
     from talweg.training import fitting
 
-    path = output or Path(f"{data.resolve().stem}.talweg")
+    path = output or outputs.model_name(data)
     outputs.check_outputs([path, report], [data])
     options = fitting.Options(
         hidden_layer_sizes=_layers(hidden),
@@ -60,11 +61,11 @@ def fit(
         if output is None:
             outputs.check_same_targets(path, dataset.y.columns)
         options = replace(options, task=dataset.task)
-        with _training(path) as progress:
+        with _training(path, dataset) as progress:
             result = fitting.fit(
                 dataset.X, dataset.y, options, watch=_watching(progress), **dataset.rows
             )
-        _conclude(result.model, path, as_json)
+        _conclude(result.model, dataset, path, as_json)
         if report or as_json:
             from talweg.report.findings import judge
 
@@ -100,7 +101,7 @@ def sweep(
     outputs.check_outputs([output, plot], [data])
     dataset = _read(data, roles, reading, as_json)
     options = Options(dataset.task, solver=solver, restarts=restarts, **training)
-    with _training(output or Path(f"{data.resolve().stem}.talweg")) as progress:
+    with _training(output or outputs.model_name(data), dataset) as progress:
         result = sweep(
             dataset.X, dataset.y, options, sizes, watch=_watching(progress), **dataset.rows
         )
@@ -109,10 +110,10 @@ def sweep(
         for row in result.table()
     ]
     scored = "Training" if result.held_out_errors is None else "Held-out"
-    title = f"{scored} {_error_name(dataset)} of {count(restarts, 'start')}:"
+    title = f"{scored} {_error_name(options)} of {count(restarts, 'start')}:"
     header = "hidden units", "best", "median", "worst", "best on training rows"
     say("", title, *display.table(header, rows), err=as_json)
-    _conclude(result.model, output, as_json)
+    _conclude(result.model, dataset, output, as_json)
     if plot:
         from talweg.plots import canvas
         from talweg.plots import runs as plots
@@ -146,7 +147,7 @@ def compare(
     outputs.check_outputs([plot], [data])
     dataset = _read(data, roles, reading, as_json)
     options = Options(dataset.task, _layers(hidden), **training)
-    with display.progress_bar("Training") as progress:
+    with _naming_rows(dataset), display.progress_bar("Training") as progress:
         results = compare(
             dataset.X, dataset.y, options, names, watch=_watching(progress), **dataset.rows
         )
@@ -162,7 +163,7 @@ def compare(
         )
         for name, (h, error, _) in results.items()
     ]
-    held_out = f"held-out {_error_name(dataset)}"
+    held_out = f"held-out {_error_name(options)}"
     header = "solver", held_out, "training loss", "steps", "values", "gradients", "seconds"
     say("", *display.table(header, rows), err=as_json)
     if plot:
@@ -201,8 +202,8 @@ def _layers(hidden: str | None) -> list[int] | None:
     return None if hidden is None else whole_numbers(hidden, "--hidden")
 
 
-def _error_name(dataset: "Dataset") -> str:
-    return "log-loss" if dataset.task == "classification" else "RMSE"
+def _error_name(options: "Options") -> str:
+    return display.error_name(options.loss_function.error_name)
 
 
 def _connected(scheduler: str | None) -> AbstractContextManager[Any]:
@@ -218,24 +219,38 @@ def _read(
     data: Path, roles: Roles, reading: ReadOptions, as_json: bool, on_cluster: bool = False
 ) -> "Dataset":
     if on_cluster:
-        from talweg.files.cluster import read_on_cluster as read
-    else:
-        from talweg.files.roles import read_dataset as read
+        from talweg.files.cluster import read_on_cluster
 
-    dataset = read(data, roles, reading)
+        dataset = read_on_cluster(data, roles, reading)
+    else:
+        from talweg.files.review import read_reviewed
+
+        dataset = read_reviewed(data, roles, reading)
     size = f"{count(len(dataset.y), 'row')} and {count(len(dataset.X.columns), 'input')}:"
     say(size, *display.dataset_lines(dataset), err=as_json)
-    return dataset
+    return replace(dataset, rows=dataset.rows | {"reviewed": True})
 
 
 @contextmanager
-def _training(path: Path) -> Iterator[Callable[[float], None] | None]:
+def _naming_rows(dataset: "Dataset") -> Iterator[None]:
+    """Tell of a target that the loss cannot take by its row in the file."""
+    from talweg.losses.loss import BadTarget
+
+    try:
+        yield
+    except BadTarget as bad:
+        place = f"{dataset.where([bad.row])}, column {bad.target!r}"
+        raise ValueError(f"{place}: the target is {bad.value:g}, but {bad.need}") from None
+
+
+@contextmanager
+def _training(path: Path, dataset: "Dataset") -> Iterator[Callable[[float], None] | None]:
     """Show progress, and on Ctrl-C save the best model so far beside `path`."""
     from talweg.auto.result import Interrupted
     from talweg.model.file import save
 
     try:
-        with display.progress_bar("Training") as progress:
+        with _naming_rows(dataset), display.progress_bar("Training") as progress:
             yield progress
     except Interrupted as interruption:
         path = outputs.interrupted_name(path)
@@ -244,13 +259,17 @@ def _training(path: Path) -> Iterator[Callable[[float], None] | None]:
         raise
 
 
-def _conclude(model: "Model", path: Path | None, as_json: bool) -> None:
+def _conclude(model: "Model", dataset: "Dataset", path: Path | None, as_json: bool) -> None:
     from talweg.model.file import save
 
     if path is not None:
         save(model, path)
     summary = model.summary
     lines = ["", summary["explanation"], f"Why training stopped: {summary['stop']}", ""]
+    if wild := summary.get("wild_rows"):
+        lines.append(f"Left out, as the target looks like a slip: {dataset.where(wild)}.")
+    if together := summary.get("rows_together"):
+        lines.append(f"{together:,} rows are copies or near-copies, and were held out together.")
     if errors := summary["held_out"]:
         lines.append(f"Held-out error on {count(errors['rows'], 'row')}:")
         lines += display.error_lines(errors, model.schema.targets)

@@ -1,153 +1,137 @@
-"""Arrays and data frames of any kind, brought to one form."""
+"""One column of any type, brought to one form."""
 
+import contextlib
 import datetime
-import sys
-from collections.abc import Sequence
+import re
+from numbers import Number
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from talweg.limits import check_limit, check_memory
-from talweg.optimize.objective import Vector
+Kind = Literal["number", "text", "date", "time"]
+COMPLEX = "Complex data not supported: give real and imaginary parts as columns."
+TRUTH = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
-Kind = Literal["number", "text", "date"]
-MICROSECONDS_A_DAY = 86_400e6
+_DAY = np.timedelta64(1, "D")
+
+_SPREADSHEET_ERROR = r"#[A-Z][A-Z/0_]+[!?]|#N/A|#NV"
+GAP_WORDS = rf"|\?|NA|(?i:n/a|nan|null|<na>)|NaT|\\N|{_SPREADSHEET_ERROR}"
+# "None" or "-" may well be a category, but neither is a number or a date.
+GAP_WORDS_AMONG_VALUES = rf"{GAP_WORDS}|(?i:na|n\.a\.?|none|missing|-nan)|[-\u2013\u2014.]+"
+_GAP_WORD = re.compile(rf"\s*(?:{GAP_WORDS_AMONG_VALUES})\s*")
 
 
 class Cells(NamedTuple):
-    """One column: numbers, days since 1970, or positions in `levels`. NaN is a gap."""
+    """Numbers, days since 1970, the seconds of a time, or positions in `levels`. NaN is a gap."""
 
     kind: Kind
-    values: Vector
-    levels: tuple[str, ...] = ()
-    declared: bool = False  # the user made it categorical, whatever its levels look like
+    values: Any
+    levels: tuple[Any, ...] = ()
+    declared: bool = False  # whether the user made it categorical, whatever its levels look like
+    zoned: bool = False  # whether its dates came with a time zone
 
 
-class Table:
-    """X, converted a column at a time. `numbers` is X itself, if it is a numeric array."""
+class UnreadableCell(TypeError, ValueError):
+    """A cell holds an object that has no meaning as an input."""
 
-    def __init__(self, X: Any) -> None:
-        self.names: list[str] | None = None
-        self.numbers: NDArray[Any] | None = None
-        self._frame = None if isinstance(X, np.ndarray | list) else _as_frame(X)
-        if self._frame is None:
-            self._array = _as_array(X)
-            self.shape = self._array.shape
-            if self._array.dtype.kind in "fiub":
-                self.numbers = self._array
-        else:
-            self.shape = self._frame.shape
-            self._labels = self._frame.columns
-            if all(isinstance(name, str) for name in self._labels):
-                self.names = list(self._labels)
-        check_limit("rows", self.shape[0])
-        check_limit("columns", self.shape[1])
 
-    def cells(self, position: int, as_text: bool = False) -> Cells:
-        """`as_text` keeps text such as "01" from being read as a number."""
-        if self._frame is None:
-            return _array_cells(self._array[:, position], as_text)
-        return _series_cells(self._frame.get_column(self._labels[position]), as_text)
-
-    def numeric_columns(self, positions: Sequence[int]) -> NDArray[Any] | None:
-        """These columns in one piece, often without a copy. None unless all hold plain numbers."""
-        if self._frame is None:
-            return self.numbers
-        frame = self._frame
-        if list(positions) != list(range(self.shape[1])):
-            if -1 in positions:
-                return None
-            frame = frame[:, list(positions)]
-        # Narwhals takes far longer to translate each column's type than a small batch to predict.
-        native = frame.to_native()
-        types = {str(dtype).lower() for dtype in set(getattr(native, "dtypes", ["unknown"]))}
-        if not all(name.startswith(("float", "int", "uint")) for name in types):
-            return None
-        check_memory(8.0 * self.shape[0] * len(positions), "The table")
-        array = native.to_numpy()
-        return array if array.dtype.kind in "fiu" else None
+def is_gap(value: Any) -> bool:
+    """Whether a value is missing, or is text that stands for a missing number or date."""
+    if isinstance(value, str):
+        return _GAP_WORD.fullmatch(value) is not None
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
 def level_name(value: Any) -> str:
     """A level as text. 3.0 is "3", since a gap turns a column of integers into floats."""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    whole = isinstance(value, (float, np.floating)) and float(value).is_integer()
     return str(int(value) if whole else value)
 
 
-def is_gap(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+def as_array(values: Any) -> Any:
+    """Any sequence or table as a plain array, in which masked cells are gaps."""
+    if np.ma.is_masked(values):
+        if values.dtype.kind in "mM":
+            return values.filled(values.dtype.type("NaT"))
+        is_float = values.dtype.kind in "fiu"
+        return np.where(values.mask, np.nan if is_float else None, values.data)
+    array = np.asarray(values)
+    # A gap beside text would otherwise become the text "nan".
+    return np.asarray(values, object) if array.dtype.kind == "U" else array
 
 
-def _as_frame(X: Any) -> Any:
-    import narwhals as nw
-
-    frame = nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        return frame.collect()
-    return frame if isinstance(frame, nw.DataFrame) else None
-
-
-def _as_array(X: Any) -> NDArray[Any]:
-    if type(X) is np.ndarray:
-        array = X
-    elif "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
-        check_memory(8.0 * X.shape[0] * X.shape[-1], "Making the sparse X dense")
-        array = X.toarray()
-    elif np.ma.is_masked(X):
-        array = X.astype(float).filled(np.nan)
-    elif (array := np.asarray(X)).dtype.kind == "U":
-        array = np.asarray(X, dtype=object)  # or a gap beside text would become "nan"
-    if array.ndim != 2:
-        raise ValueError(
-            f"X must have rows and columns, but its shape is {array.shape}. Reshape your data with "
-            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
-        )
-    if array.dtype.kind == "c":
-        raise ValueError("Complex data not supported: give real and imaginary parts as columns.")
-    return array
-
-
-def _series_cells(series: Any, as_text: bool) -> Cells:
-    import narwhals as nw
-
-    dtype = series.dtype
-    if dtype == nw.Date:
-        series, dtype = series.cast(nw.Datetime("us")), nw.Datetime
-    if dtype == nw.Datetime:
-        days = series.dt.timestamp("us").cast(nw.Float64).to_numpy() / MICROSECONDS_A_DAY
-        return Cells("date", days)
-    if dtype.is_numeric() or dtype == nw.Boolean:
-        return Cells("number", series.cast(nw.Float64).to_numpy())
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return _text_cells(series.to_list())._replace(declared=dtype != nw.String)
-    return _array_cells(series.to_numpy(), as_text)
-
-
-def _array_cells(values: NDArray[Any], as_text: bool = False) -> Cells:
-    if values.dtype.kind in "fiub":
+def read_cells(values: Any, as_levels: bool = False) -> Cells:
+    """The cells of a flat array. With `as_levels`, even numbers are levels, and keep all digits."""
+    code = values.dtype.kind
+    if code == "c":
+        raise ValueError(COMPLEX)
+    if code == "m":
+        return Cells("time", values / np.timedelta64(1, "s"))
+    if code == "M":
+        return Cells("date", (values.astype("M8[us]") - np.datetime64(0, "us")) / _DAY)
+    if code in "fiub" and not as_levels:
         return Cells("number", values.astype(np.float64, copy=False))
-    if values.dtype.kind == "c":
-        raise ValueError("Complex data not supported: give real and imaginary parts as columns.")
-    if values.dtype.kind == "m":
-        return Cells("number", values / np.timedelta64(1, "s"))
-    if values.dtype.kind == "M":
-        return Cells("date", (values - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
-    items = [None if is_gap(item) else item for item in values.tolist()]
-    if any(isinstance(item, datetime.date) for item in items):
-        return _array_cells(np.array(items, "datetime64[us]"))
-    if as_text and any(isinstance(item, str) for item in items):
-        return _text_cells(items)
-    try:
-        return Cells("number", np.array(items, np.float64))
-    except ValueError:
-        return _text_cells(items)
+    items = values.tolist()
+    types = set(map(type, items))
+    for odd in types:
+        if odd.__hash__ is None or issubclass(odd, tuple):
+            raise UnreadableCell(
+                f"a cell holds a {odd.__name__}, but each argument must be a string, a date, "
+                "a time or a number."
+            )
+    if not as_levels and types <= {float, int, bool, str, type(None)}:
+        with contextlib.suppress(ValueError):
+            return Cells("number", np.array(items, np.float64))
+    cells = read_levels(items)
+    if as_levels or any(isinstance(level, str) for level in cells.levels):
+        return cells
+    kinds = set(map(_kind_of_object, cells.levels)) or {"number"}
+    if len(kinds) > 1 or "text" in kinds:
+        return cells
+    zones = {getattr(level, "tzinfo", None) is not None for level in cells.levels}
+    zoned = "date" in kinds and has_zone(zones)
+    return Cells(kinds.pop(), look_up(cells, list(map(from_object, cells.levels))), zoned=zoned)
 
 
-def _text_cells(items: list[Any]) -> Cells:
-    levels: dict[str, int] = {}
-    codes = {
-        item: np.nan if is_gap(item) else levels.setdefault(level_name(item), len(levels))
-        for item in dict.fromkeys(items)
-    }
-    return Cells("text", np.fromiter(map(codes.get, items), np.float64, len(items)), tuple(levels))
+def read_levels(items: list[Any]) -> Cells:
+    """Cells whose levels are the distinct items, in their own types."""
+    levels = [item for item in dict.fromkeys(items) if isinstance(item, str) or not is_gap(item)]
+    codes = {level: code for code, level in enumerate(levels)}
+    values = np.fromiter(map(codes.get, items, [np.nan] * len(items)), np.float64, len(items))
+    return Cells("text", values, tuple(levels))
+
+
+def look_up(cells: Cells, by_level: Any) -> Any:
+    """The number that `by_level` has for each cell's level."""
+    codes = np.where(np.isnan(cells.values), -1, cells.values).astype(np.intp)
+    return np.append(np.asarray(by_level, np.float64), np.nan)[codes]
+
+
+def has_zone(zones: set[bool]) -> bool:
+    if len(zones) > 1:
+        raise ValueError("some of its times have a time zone and others have none.")
+    return True in zones
+
+
+def from_object(item: Any) -> float:
+    """A date in days since 1970, a time or a duration in seconds, or a number as it is."""
+    item = getattr(item, "start_time", item)  # A period counts from its start.
+    if isinstance(item, datetime.datetime) and item.tzinfo:
+        return item.timestamp() / 86_400
+    if isinstance(item, (datetime.date, np.datetime64)):
+        return float((np.array(item, "M8[us]") - np.datetime64(0, "us")) / _DAY)
+    if isinstance(item, (datetime.timedelta, np.timedelta64)):
+        return float(np.timedelta64(item) / np.timedelta64(1, "s"))
+    if isinstance(item, datetime.time):
+        return 3600 * item.hour + 60 * item.minute + item.second + item.microsecond / 1e6
+    if isinstance(item, (complex, np.complexfloating)):
+        raise ValueError(COMPLEX)
+    return float(item)
+
+
+def _kind_of_object(item: Any) -> Kind:
+    if isinstance(item, (datetime.date, np.datetime64)) or hasattr(item, "start_time"):
+        return "date"
+    if isinstance(item, (datetime.time, datetime.timedelta, np.timedelta64)):
+        return "time"
+    return "number" if isinstance(item, (Number, np.bool_)) else "text"

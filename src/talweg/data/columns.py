@@ -1,55 +1,144 @@
-"""The columns that a model knows, and a table as a matrix of them."""
+"""A column as a model knows it, and new cells as that column's numbers."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from talweg.data.cells import Cells, Kind, Table, level_name
-from talweg.limits import check_memory
-from talweg.optimize.objective import Vector
+from talweg.data.cells import (
+    TRUTH,
+    Cells,
+    Kind,
+    UnreadableCell,
+    from_object,
+    has_zone,
+    is_gap,
+    level_name,
+    look_up,
+)
+from talweg.data.dates import (
+    MICROSECONDS_A_DAY,
+    first_in_doubt,
+    read_clock,
+    read_dates,
+    shows_day_first,
+)
 
 UNSEEN = -1.0  # the code of a level that the model does not know
 
 
 class Column(NamedTuple):
-    """In a matrix, text is a position in `levels`, a date is days since 1970, and a gap is NaN."""
+    """In a matrix, text is a position in `levels`, and a gap is NaN.
+
+    A date is a number of days since 1970, and a time of day or a duration a number of seconds.
+    """
 
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
     low: float = 0.0  # the range in training
     high: float = 0.0
-    used: bool = True  # false if it was constant or empty; it need not be given then
+    used: bool = True  # false if it was constant, empty or an identifier; it need not be given then
+    zoned: bool | None = None  # whether its dates had a time zone, if that is known
+    day_first: bool | None = None  # how 01/02/2024 was read, if training had such text
+    rare: str = ""  # marks of the levels that training had, but too seldom to keep
+
+    def numbers(self, cells: Cells) -> Any:
+        """The cells as this column's numbers."""
+        if np.isnan(cells.values).all():
+            return cells.values
+        if cells.kind == "text" == self.kind:
+            return look_up(cells, self._codes(cells.levels))
+        if cells.kind == "text":
+            return look_up(cells, self._read(cells.levels))
+        if cells.kind != self.kind and {cells.kind, self.kind} != {"number", "time"}:
+            raise ValueError(f"it holds {cells.kind}s, but in training it was {self.kind}.")
+        self._check_zone(cells.zoned)
+        return cells.values
+
+    def _codes(self, levels: Sequence[Any]) -> list[float]:
+        codes: dict[Any, float] = {level: code for code, level in enumerate(self.levels)}
+        found = [codes.get(level_name(level), UNSEEN) for level in levels]
+        if UNSEEN not in found:
+            return found
+        # A column's type may have changed since training, as from the text "007" to the number 7.
+        by_value: dict[Any, float] = {}
+        for level, code in codes.items():
+            value = _value_of(level)
+            by_value[value] = UNSEEN if value in by_value or value is None else code
+        values = (TRUTH.get(v.lower()) if isinstance(v, str) else v for v in levels)
+        return [
+            c if c >= 0 else by_value.get(v, UNSEEN) for c, v in zip(found, values, strict=True)
+        ]
+
+    def _read(self, levels: Sequence[Any]) -> Any:
+        """The levels of a column of numbers, dates or times, some of which are text."""
+        is_text = np.array([isinstance(level, str) for level in levels])
+        texts = [level for level in levels if isinstance(level, str)]
+        if self.kind == "date":
+            read = self._read_dates(texts)
+        else:
+            read = np.array(list(map(read_clock if self.kind == "time" else _number, texts)))
+        for position in np.flatnonzero(np.isnan(read)):
+            if not is_gap(texts[position]):
+                raise ValueError(f"it holds {texts[position]!r}, which is not a {self.kind}.")
+        values = np.empty(len(levels))
+        values[is_text] = read
+        values[~is_text] = [from_object(level) for level in levels if not isinstance(level, str)]
+        return values
+
+    def _read_dates(self, texts: list[str]) -> Any:
+        day_first = shows_day_first(texts) if self.day_first is None else self.day_first
+        if day_first is None and (position := first_in_doubt(texts)) is not None:
+            raise ValueError(
+                f"{texts[position]!r} could have the day or the month first. Convert the column to "
+                "dates, with the right format."
+            )
+        microseconds, zoned = read_dates(texts, bool(day_first))
+        if zones := set(zoned[~np.isnan(microseconds)].tolist()):
+            self._check_zone(has_zone(zones))
+        return microseconds / MICROSECONDS_A_DAY
+
+    def _check_zone(self, zoned: bool) -> None:
+        if self.kind == "date" and self.zoned not in (None, zoned):
+            now, then = ("a", "none") if zoned else ("no", "one")
+            raise ValueError(
+                f"its times have {now} time zone, but in training they had {then}. "
+                "Give them as they were then."
+            )
 
 
-def to_matrix(table: Table, columns: Sequence[Column], by_name: bool) -> NDArray[Any]:
-    """The table's numbers in the order of `columns`. It may share the table's memory."""
-    positions: Sequence[int] = range(len(columns))
-    if by_name and table.names is not None:
-        found = {name: position for position, name in enumerate(table.names)}
-        if missing := [c.name for c in columns if c.used and c.name not in found]:
+@contextlib.contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Put the column's name in front of what is found wrong with it."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = UnreadableCell if isinstance(error, UnreadableCell) else ValueError
+        raise kind(f"Column {name!r} cannot be read: {error}") from None
+
+
+def find_columns(
+    labels: Sequence[Any] | None, width: int, columns: Sequence[Column], named: bool
+) -> Sequence[int]:
+    """The position of each column in a table with these labels, or -1 for an absent, unused one."""
+    found = {str(label): position for position, label in enumerate(labels or ())}
+    is_numbered = labels is not None and set(labels) == set(range(width))  # as pandas does unasked
+    missing = [column.name for column in columns if column.used and column.name not in found]
+    if named and labels is not None and not (missing and is_numbered):
+        if missing:
             raise ValueError(f"X lacks the column {', '.join(map(repr, missing))}.")
-        positions = [found.get(column.name, -1) for column in columns]
-    elif table.shape[1] != len(columns):
+        return [found.get(column.name, -1) for column in columns]
+    if width != len(columns):
         raise ValueError(
-            f"X has {table.shape[1]} features, "
-            f"but Talweg is expecting {len(columns)} features as input."
+            f"X has {width} features, but Talweg is expecting {len(columns)} features as input."
         )
-    plain = not any(c.levels or (c.kind == "date" and table.numbers is None) for c in columns)
-    if plain and (numbers := table.numeric_columns(positions)) is not None:
-        return numbers
-    check_memory(8.0 * table.shape[0] * len(columns), "The table")
-    matrix = np.empty((len(columns), table.shape[0]))
-    for values, position, column in zip(matrix, positions, columns, strict=True):
-        text = column.kind == "text"
-        values[:] = _numbers(table.cells(position, text), column) if column.used else np.nan
-    return matrix.T
+    return [found[str(k)] for k in range(width)] if is_numbered else range(width)
 
 
-def refuse_infinity(matrix: NDArray[Any], columns: Sequence[Column]) -> None:
+def refuse_infinity(matrix: Any, columns: Sequence[Column]) -> None:
     for row, position in np.argwhere(np.isinf(matrix))[:1]:
         raise ValueError(
             f"Column {columns[position].name!r} is infinite in row {row}, counting from 0. "
@@ -57,38 +146,16 @@ def refuse_infinity(matrix: NDArray[Any], columns: Sequence[Column]) -> None:
         )
 
 
-def as_number(text: str) -> float | None:
+def _value_of(text: str) -> float | None:
+    """The number that a level stands for. An integer keeps all its digits."""
+    for convert in (int, float):
+        with contextlib.suppress(ValueError):
+            return convert(text)
+    return TRUTH.get(text.strip().lower())
+
+
+def _number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        return None
-
-
-def _numbers(cells: Cells, column: Column) -> Vector:
-    if cells.kind == column.kind != "text" or np.isnan(cells.values).all():
-        return cells.values
-    values, levels, gaps = cells.values, cells.levels, np.isnan(cells.values)
-    if cells.kind == "number" and column.kind == "text":
-        distinct, positions = np.unique(values, return_inverse=True)
-        values, levels = positions.astype(float), tuple(map(level_name, distinct.tolist()))
-    elif cells.kind != "text":
-        raise ValueError(
-            f"Column {column.name!r} holds {cells.kind}s, but in training it was {column.kind}."
-        )
-    if column.kind == "text":
-        codes = {level: code for code, level in enumerate(column.levels)}
-        lookup = [codes.get(level, UNSEEN) for level in levels]
-    else:
-        lookup = [_parse(level, column) for level in levels]
-    return np.array([*lookup, math.nan])[np.where(gaps, -1, values).astype(np.intp)]
-
-
-def _parse(text: str, column: Column) -> float:
-    try:
-        if column.kind == "number":
-            return float(text)
-        return float((np.datetime64(text) - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
-    except ValueError:
-        raise ValueError(
-            f"Column {column.name!r} holds {text!r}, which is not a {column.kind}."
-        ) from None
+        return TRUTH.get(text.strip().lower(), math.nan)

@@ -1,6 +1,6 @@
 """The user's rows as numbers, with what training needs to know of them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from talweg.data.columns import Column, refuse_infinity, to_matrix
+from talweg.data.cautions import Caution, Inspection
+from talweg.data.columns import Column, refuse_infinity
 from talweg.data.folds import Folds, cluster_folds, held_out, local_folds, trained_on
 from talweg.data.moments import Moments
 from talweg.data.schema import Schema
@@ -57,6 +58,7 @@ class Examples:
     time: Any = None
     validation: Rows | None = None  # the user's own
     wild_rows: tuple[int, ...] = ()  # left out for their targets
+    cautions: tuple[Caution, ...] = ()
 
     def without(self, wild_rows: Sequence[int]) -> "Examples":
         rows = self.rows.map(_without, wild_rows)
@@ -105,8 +107,14 @@ def to_examples(
     time: Any = None,
     classes: Any = None,
     like: Schema | None = None,
+    reviewed: bool = False,
+    keep: Collection[str] = (),
 ) -> Examples:
-    """Check and convert the rows. With `like`, its columns and classes are kept."""
+    """Check and convert the rows. With `like`, its columns and classes are kept.
+
+    `groups` and `time` may name columns, which then are no inputs. Unless a table with named
+    columns was `reviewed` before, it gets cautions, and loses the identifiers not in `keep`.
+    """
     survey: Survey = parts.add_up(Survey.of, classify)
     if not survey.kinds:
         shape = (survey.n_rows, 0)
@@ -115,22 +123,37 @@ def to_examples(
         raise ValueError(f"X has {survey.n_rows} sample(s), and training needs at least 2 rows.")
     if like is None and classify:
         classes = survey.classes() if classes is None else np.unique(classes)
-    schema = like or Schema(
-        survey.columns(), survey.names is not None, survey.target_names, classes
-    )
+    helpers = [name for name in (groups, time) if isinstance(name, str)]
+    if isinstance(groups, str):
+        groups = parts.add_up(Part.cells, groups, True)
+    if isinstance(time, str):
+        time = parts.add_up(Part.cells, time, False)
+    named = survey.names is not None
+    schema = like or Schema(survey.columns(helpers), named, survey.target_names, classes)
     class_weights = _class_weights(class_weight, schema.classes, survey)
 
     rows = parts.map(to_shard, schema, class_weights)
     n_rows, inputs, targets = rows.add_up(_measure, schema.columns)
     if not n_rows:
         raise ValueError("Every row's weight is zero.")
+    cautions: list[Caution] = []
+    if named and like is None and not reviewed:
+        inspection = Inspection(schema, survey, rows, gather(rows, Inspection.n_rows(schema)))
+        cautions = inspection.cautions(inputs, targets, keep)
+    # An empty column is unused, and does not hide that two rows are copies.
+    unused = {*helpers, *(caution.column for caution in cautions if caution.topic == "identifier")}
+    if positions := [k for k, column in enumerate(schema.columns) if column.name in unused]:
+        rows = rows.map(_emptied, positions)
+        n_rows, inputs, targets = rows.add_up(_measure, schema.columns)
     schema = replace(schema, columns=_with_ranges(schema.columns, inputs, n_rows, like is not None))
-    return Examples(schema, rows, n_rows, inputs, targets, seed, groups, time)
+    return Examples(
+        schema, rows, n_rows, inputs, targets, seed, groups, time, cautions=(*cautions,)
+    )
 
 
 def to_shard(part: Part, schema: Schema, class_weights: NDArray[Any] | None = None) -> Shard:
-    table = np.ascontiguousarray(to_matrix(part.table, schema.columns, schema.named), np.float64)
-    targets, weights = part.y, part.row_weights
+    table = np.ascontiguousarray(part.table.matrix(schema.columns, schema.named), np.float64)
+    targets, weights = schema.in_target_order(part.y, part.target_names), part.row_weights
     if schema.classes is not None:
         labels, codes = code_labels(targets[:, 0])
         known = {label: position for position, label in enumerate(schema.classes.tolist())}
@@ -164,6 +187,12 @@ def join(shards: Sequence[Shard]) -> Shard:
     parts = zip(*((*shard.arrays, shard.row_numbers()) for shard in shards), strict=True)
     table, targets, weights, numbers = map(np.concatenate, parts)
     return Shard(table, targets, weights, np.arange(len(table)), origins=numbers)
+
+
+def _emptied(shard: Shard, positions: list[int]) -> Shard:
+    table = shard.table.copy()  # It may be the user's own array.
+    table[:, positions] = np.nan
+    return replace(shard, table=table)
 
 
 def _without(shard: Shard, numbers: Sequence[int]) -> Shard:
@@ -204,7 +233,7 @@ def _with_ranges(columns: list[Column], inputs: Moments, n_rows: int, widen: boo
             low, high = min(low, column.low), max(high, column.high)
         elif not count:
             low = high = 0.0
-        ranged.append(Column(column.name, column.kind, column.levels, low, high, used))
+        ranged.append(column._replace(low=low, high=high, used=used))
     return ranged
 
 

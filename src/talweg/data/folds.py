@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from talweg.data.cells import Table
+from talweg.data.cells import Cells, as_array, read_cells
+from talweg.data.columns import reading
 from talweg.data.copies import Ruler, find_copies, number_distinct, row_hashes
+from talweg.data.survey import column_of_text
 from talweg.network.rows import Rows, Shard
 from talweg.optimize.objective import Indices, Matrix, Vector
 
@@ -186,14 +188,24 @@ def _every(shard: Shard, step: int) -> list[tuple[Any, ...]]:
 
 
 def _read(values: Any, name: str, n_rows: int) -> Any:
-    array = np.asarray(values)
-    if array.shape != (n_rows,):
-        raise ValueError(f"X has {n_rows} rows, but {name} has the shape {array.shape}.")
-    if array.dtype.kind in "iu":
-        return array
-    cells = Table(array[:, None]).cells(0)
-    if (gaps := np.isnan(cells.values)).any():
+    cells = values
+    if not isinstance(values, Cells):
+        array = as_array(values)
+        if array.shape != (n_rows,):
+            raise ValueError(f"X has {n_rows} rows, but {name} has the shape {array.shape}.")
+        if array.dtype.kind in "iu":
+            return array
+        with reading(name):
+            cells = read_cells(array, as_levels=name == "groups" and array.dtype == object)
+    with reading(name):
+        numbers = cells.values
+        if name == "time" and cells.kind == "text":
+            column = column_of_text(name, dict.fromkeys(map(str, cells.levels), 1))
+            if column.kind == "text":
+                raise ValueError(
+                    f"it needs numbers or dates, not text such as {cells.levels[0]!r}."
+                )
+            numbers = column.numbers(cells)
+    if (gaps := np.isnan(numbers)).any():
         raise ValueError(f"{name} is missing in row {gaps.argmax()}, counting from 0.")
-    if name == "time" and cells.kind == "text":
-        raise ValueError(f"time must hold numbers or dates, not text such as {cells.levels[0]!r}.")
-    return cells.values
+    return numbers

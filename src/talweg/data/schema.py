@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from talweg.data.cells import Table
-from talweg.data.columns import Column, to_matrix
+from talweg.data.cells import level_name
+from talweg.data.columns import UNSEEN, Column
+from talweg.data.survey import level_mark
+from talweg.data.table import Table, plain_numbers
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,32 @@ class Schema:
         """An array or a data frame as numbers, in the order of `columns`."""
         if type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == self._numeric_shape:
             return X  # looking at each column would take longer than predicting a row
-        return to_matrix(Table(X), self.columns, self.named)
+        if self._has_my_names(X) and (numbers := plain_numbers(X)) is not None:
+            return numbers
+        return Table(X).matrix(self.columns, self.named)
 
-    def outside_range(self, matrix: NDArray[Any]) -> NDArray[np.bool_]:
-        """Whether each cell lies beyond its column's training range, or is an unknown level."""
+    def in_target_order(self, y: NDArray[Any], names: list[str]) -> NDArray[Any]:
+        """Several targets are matched by name, unless none of the names is the model's."""
+        if len(names) < 2 or names == self.targets or set(names).isdisjoint(self.targets):
+            return y
+        if missing := [name for name in self.targets if name not in names]:
+            raise ValueError(f"y lacks the target {', '.join(map(repr, missing))}.")
+        return np.ascontiguousarray(y[:, [names.index(name) for name in self.targets]])
+
+    def outside_range(self, matrix: NDArray[Any], X: Any = None) -> NDArray[np.bool_]:
+        """Whether each cell lies beyond its column's training range, or is an unknown level.
+
+        The matrix alone cannot tell a new level from a rare one that training had; `X` can.
+        """
         low, high, used = np.array([(c.low, c.high, c.used) for c in self.columns]).T
-        return ((matrix < low) | (matrix > high)) & (used > 0)
+        outside = ((matrix < low) | (matrix > high)) & (used > 0)
+        for k, column in enumerate(self.columns if X is not None else ()):
+            if column.rare and column.used and len(rows := np.flatnonzero(matrix[:, k] == UNSEEN)):
+                table, rare = Table(X), set(column.rare.split())
+                cells = table.cells(table.positions(self.columns, self.named)[k], as_levels=True)
+                is_new = np.array([level_mark(level_name(v)) not in rare for v in cells.levels])
+                outside[rows, k] = is_new[cells.values[rows].astype(np.intp)]
+        return outside
 
     @cached_property
     def n_outputs(self) -> int:
@@ -40,3 +62,17 @@ class Schema:
     def _numeric_shape(self) -> tuple[int] | None:
         """The shape of a row, unless its cells must be looked up among levels."""
         return None if any(column.levels for column in self.columns) else (len(self.columns),)
+
+    @cached_property
+    def _numeric_names(self) -> list[str] | None:
+        is_plain = all(column.kind == "number" for column in self.columns)
+        return [column.name for column in self.columns] if is_plain and self.named else None
+
+    def _has_my_names(self, X: Any) -> bool:
+        """Whether this is a frame of pandas or Polars with just the model's numbers, in order."""
+        if self._numeric_names is None or type(X).__name__ != "DataFrame":
+            return False
+        labels = X.columns
+        return bool(
+            (labels.tolist() if hasattr(labels, "tolist") else labels) == self._numeric_names
+        )

@@ -1,20 +1,26 @@
 """A first look at the user's rows: the kinds of columns, their levels, and the classes."""
 
+import math
 import warnings
+import zlib
 from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from talweg.data.cells import Kind, Table, is_gap
-from talweg.data.columns import Column, as_number
+from talweg.data.cells import Cells, Kind, as_array, is_gap, level_name, read_cells
+from talweg.data.columns import Column, reading
+from talweg.data.dates import read_dates, shows_day_first
+from talweg.data.kinds import FEW_LEVELS, JUDGED_LEVELS, is_number, kind_of_text
+from talweg.data.table import Table
 from talweg.limits import check_limit
 from talweg.optimize.objective import Vector
 
 MOST_LEVELS = 1000  # rarer levels count as unseen
-FEW_LEVELS = 20  # up to this many, even a level seen once gets an input
+MOST_MARKED = 50_000  # of those rarer levels, so that the model file stays small
 
 
 class Part(NamedTuple):
@@ -26,19 +32,26 @@ class Part(NamedTuple):
     row_weights: Vector  # empty if none were given
     first_row: int
 
+    def cells(self, name: str, as_levels: bool) -> Cells:
+        if name not in (names := self.table.names or []):
+            raise ValueError(f"X has no column named {name!r}.")
+        with reading(name):
+            return self.table.cells(names.index(name), as_levels)
+
 
 def read_part(X: Any, y: Any, sample_weight: Any, classify: bool, first_row: int = 0) -> Part:
     table = Table(X)
     if y is None:
         raise ValueError("Training requires y to be passed, but the target y is None.")
-    name, values = getattr(y, "name", None), np.asarray(y)
+    check_paired(X, y=y, sample_weight=sample_weight)
+    name, values = getattr(y, "name", None), as_array(y) if np.ma.is_masked(y) else np.asarray(y)
     if values.ndim not in (1, 2) or len(values) != table.shape[0]:
         raise ValueError(f"X has {table.shape[0]} rows, but y has the shape {values.shape}.")
     values = values[:, None] if values.ndim == 1 else values
     if hasattr(y, "columns") and values.shape[1] == len(y.columns):
         names = [str(column) for column in y.columns]
     elif values.shape[1] == 1:
-        names = [name if isinstance(name, str) and name else "y"]
+        names = [str(name) if name else "y"]
     else:
         names = [f"y{k}" for k in range(values.shape[1])]
     if not names or (classify and len(names) > 1):
@@ -49,18 +62,28 @@ def read_part(X: Any, y: Any, sample_weight: Any, classify: bool, first_row: int
     return Part(table, _check_targets(values, classify, first_row), names, weights, first_row)
 
 
+def check_paired(X: Any, **others: Any) -> None:
+    """Rows are paired by position, so pandas' labels must not say otherwise."""
+    for name, other in others.items():
+        if not (hasattr(X, "iloc") and hasattr(other, "iloc")) or X.index.equals(other.index):
+            continue
+        if len(X) == len(other) and X.index.isin(other.index).all():
+            raise ValueError(
+                f"X and {name} have the same index labels in another order. Pair them by label "
+                f"with {name}.loc[X.index], or by position with {name}.to_numpy()."
+            )
+
+
 def _check_targets(y: NDArray[Any], classify: bool, first_row: int) -> NDArray[Any]:
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported: give real and imaginary parts as targets.")
-    if y.dtype.kind == "O" and any(map(is_gap, set(y.ravel().tolist()))):
-        y = np.array([[np.nan if is_gap(item) else 0.0 for item in row] for row in y])
     if not classify:
-        try:
-            y = np.ascontiguousarray(y, np.float64)
-        except ValueError as error:
-            raise ValueError(
-                f"A regressor's y must be numbers ({error}). Is this a classification?"
-            ) from None
+        y = _numeric_targets(y)
+    elif y.dtype.kind in "OTmM":
+        labels = y.ravel().tolist()
+        if any(not isinstance(label, str) and is_gap(label) for label in set(labels)):
+            gaps = [not isinstance(label, str) and is_gap(label) for label in labels]
+            y = np.where(gaps, np.nan, 0.0).reshape(y.shape)
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         row = first_row + int(np.argmin(np.isfinite(y).all(axis=1)))
         raise ValueError(f"y is missing (NaN) or infinite in row {row}, counting from 0.")
@@ -69,10 +92,27 @@ def _check_targets(y: NDArray[Any], classify: bool, first_row: int) -> NDArray[A
     return y
 
 
+def _numeric_targets(y: NDArray[Any]) -> NDArray[Any]:
+    """A duration or a time of day becomes seconds."""
+    if y.dtype.kind in "fiub":
+        return np.ascontiguousarray(y, np.float64)
+    with reading("y"):
+        columns = [read_cells(column) for column in y.T]
+    for cells in columns:
+        if cells.kind == "date":
+            raise ValueError("y holds dates. Give it as numbers, such as the days since a start.")
+        if cells.kind == "text":
+            odd = next((level for level in cells.levels if not _is_float(level)), "text")
+            raise ValueError(
+                f"A regressor's y must be numbers, but it holds {odd!r}. Is this a classification?"
+            )
+    return np.column_stack([cells.values for cells in columns])
+
+
 def _read_weights(sample_weight: Any, n_rows: int) -> Vector:
     if sample_weight is None:
         return np.empty(0)
-    weights = np.array(sample_weight, np.float64)
+    weights = np.array(as_array(sample_weight), np.float64)
     if weights.shape not in ((), (n_rows,)):
         raise ValueError(f"X has {n_rows} rows, but sample_weight has the shape {weights.shape}.")
     if not ((weights >= 0) & (weights < np.inf)).all():
@@ -87,6 +127,7 @@ class Survey:
     target_names: list[str]
     kinds: list[Kind]
     declared: set[int]  # columns that the user made categorical
+    zoned: set[int]  # columns whose dates have a time zone
     levels: dict[int, Counter[str]]
     labels: Counter[Any]  # the total weight of each class
     label_type: np.dtype[Any]
@@ -95,22 +136,23 @@ class Survey:
     def of(cls, part: Part, classify: bool) -> "Survey":
         table, (n_rows, n_columns) = part.table, part.table.shape
         kinds: list[Kind] = ["number"] * n_columns
-        declared, levels, labels = set(), {}, Counter[Any]()
-        for position in range(n_columns if table.numbers is None else 0):
-            kinds[position], values, names, is_declared = table.cells(position)
-            if kinds[position] == "text":
-                counts = np.bincount(
-                    values[~np.isnan(values)].astype(np.intp), minlength=len(names)
-                )
-                levels[position] = Counter(dict(zip(names, counts.tolist(), strict=True)))
-                declared |= {position} if is_declared else set()
+        declared, zoned, levels, labels = set(), set(), {}, Counter[Any]()
+        names = table.names
+        is_plain = n_columns and table.numeric_columns(range(n_columns)) is not None
+        for position in range(0 if is_plain else n_columns):
+            with reading(names[position] if names else f"x{position}"):
+                cells = table.cells(position)
+            kinds[position] = cells.kind
+            declared |= {position} if cells.declared else set()
+            zoned |= {position} if cells.zoned else set()
+            if cells.kind == "text":
+                levels[position] = _count_levels(cells)
         if classify:
             classes, codes = code_labels(part.y[:, 0])
             weights = np.bincount(codes, part.row_weights if len(part.row_weights) else None)
             labels.update(dict(zip(classes, weights.tolist(), strict=True)))
-        return cls(
-            n_rows, table.names, part.target_names, kinds, declared, levels, labels, part.y.dtype
-        )
+        targets, label_type = part.target_names, part.y.dtype
+        return cls(n_rows, names, targets, kinds, declared, zoned, levels, labels, label_type)
 
     def __add__(self, other: "Survey") -> "Survey":
         levels = {k: Counter[str]() for k in self.levels | other.levels}
@@ -123,15 +165,14 @@ class Survey:
         kinds = [b if a == "number" else a for a, b in zip(self.kinds, other.kinds, strict=True)]
         label_type = np.promote_types(self.label_type, other.label_type)
         rows, declared = self.n_rows + other.n_rows, self.declared | other.declared
-        return Survey(
-            rows, self.names, self.target_names, kinds, declared, levels, labels, label_type
-        )
+        zoned, targets = self.zoned | other.zoned, self.target_names
+        return Survey(rows, self.names, targets, kinds, declared, zoned, levels, labels, label_type)
 
-    def columns(self) -> list[Column]:
+    def columns(self, unused: Collection[str] = ()) -> list[Column]:
         names = self.names or [f"x{position}" for position in range(len(self.kinds))]
         return [
-            Column(name, kind, self._kept_levels(position, name) if kind == "text" else ())
-            for position, (name, kind) in enumerate(zip(names, self.kinds, strict=True))
+            Column(name, self.kinds[k], used=False) if name in unused else self._column(k, name)
+            for k, name in enumerate(names)
         ]
 
     def classes(self) -> NDArray[Any]:
@@ -151,13 +192,46 @@ class Survey:
                 "y mixes labels of different types, such as text and numbers."
             ) from None
 
-    def _kept_levels(self, position: int, name: str) -> tuple[str, ...]:
+    def _column(self, position: int, name: str) -> Column:
+        kind = self.kinds[position]
+        if kind != "text":
+            return Column(name, kind, zoned=position in self.zoned if kind == "date" else None)
         counts = self.levels[position]
-        if position not in self.declared:
-            _refuse_numbers_as_text(name, counts)
+        column = Column(name, kind) if position in self.declared else column_of_text(name, counts)
+        if column.kind != "text":
+            return column
+        # Among few levels, even one that was seen once gets an input.
         least = 1 if len(counts) <= FEW_LEVELS else 2
         ranked = sorted((-count, level) for level, count in counts.items() if count >= least)
-        return tuple(sorted(level for _, level in ranked[:MOST_LEVELS]))
+        kept = sorted(level for _, level in ranked[:MOST_LEVELS])
+        rare = sorted(counts.keys() - kept)[:MOST_MARKED] if kept else []
+        return column._replace(levels=tuple(kept), rare=" ".join(sorted(map(level_mark, rare))))
+
+
+def column_of_text(name: str, counts: Mapping[str, int]) -> Column:
+    """The column that text stands for, given how often each text occurs. It has no levels yet."""
+    kind, texts = kind_of_text(counts), list(counts)
+    if kind == "date":
+        day_first = shows_day_first(texts)
+        values, zoned = read_dates([t for t in texts[:100] if not is_gap(t)], bool(day_first))
+        known = zoned[~np.isnan(values)]
+        return Column(name, kind, zoned=bool(known[0]) if len(known) else None, day_first=day_first)
+    if kind == "number" and not _are_measured(name, counts):
+        kind = "text"
+    return Column(name, kind)
+
+
+def level_mark(level: str) -> str:
+    """A short stand-in, by which a model can recognize a level without holding its text."""
+    return f"{zlib.crc32(level.encode(errors='replace')):x}"
+
+
+def _count_levels(cells: Cells) -> Counter[str]:
+    codes = cells.values[~np.isnan(cells.values)].astype(np.intp)
+    counts = Counter[str]()
+    for level, count in zip(cells.levels, np.bincount(codes).tolist(), strict=True):
+        counts[level_name(level)] += count
+    return counts
 
 
 def code_labels(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
@@ -170,14 +244,27 @@ def code_labels(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
     return list(positions), np.fromiter(map(positions.get, items), np.intp, len(items))
 
 
-def _refuse_numbers_as_text(name: str, counts: Counter[str]) -> None:
-    numbers = {level: as_number(level) for level in counts}
-    odd = [level for level, number in numbers.items() if number is None]
-    if len(counts) - len(odd) < 5 or sum(counts[level] for level in odd) > counts.total() / 4:
-        return
-    if odd or any(number and not number.is_integer() for number in numbers.values()):
-        exception = f", apart from {odd[0]!r}" if odd else ""
+def _are_measured(name: str, counts: Mapping[str, int]) -> bool:
+    """Whether a frame's text that is mostly numbers was meant as numbers, and not as codes."""
+    filled = [text for text in counts if not is_gap(text)]
+    odd = [text for text in filled if not _is_float(text)]
+    if not odd:
+        is_padded = any(text[0] == "0" and text[1:2].isdigit() for text in filled)
+        has_fractions = any(float(text) % 1 for text in filled)
+        return len(filled) >= 5 and not is_padded and (has_fractions or len(filled) < len(counts))
+    is_mostly_plain = len(filled) - len(odd) >= 5 and sum(map(counts.__getitem__, odd)) <= (
+        sum(counts.values()) / 4
+    )
+    if is_mostly_plain or (len(odd) > FEW_LEVELS and all(map(is_number, odd[:JUDGED_LEVELS]))):
         raise ValueError(
-            f"Column {name!r} is text but holds numbers{exception}. "
+            f"Column {name!r} is text but holds numbers, and {odd[0]!r} is no plain one. "
             "Convert it to numbers, with NaN for a gap, or give it a categorical dtype."
         )
+    return False
+
+
+def _is_float(value: Any) -> bool:
+    try:
+        return math.isfinite(float(value))
+    except (TypeError, ValueError):
+        return False

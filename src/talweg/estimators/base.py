@@ -114,7 +114,7 @@ class BaseMLP(BaseEstimator):
 
     def outside_range(self, X: Any) -> Any:
         """Whether each row has a value beyond the training range, or a level not seen there."""
-        return self._fitted().schema.outside_range(self._matrix(X)).any(axis=1)
+        return self._fitted().schema.outside_range(self._matrix(X), X).any(axis=1)
 
     def curvature(self, X: Any, y: Any, sample_weight: Any = None) -> Curvature:
         """The curvature of the training error on these rows, at the leading network's weights."""

@@ -1,16 +1,19 @@
 """A model exported by Talweg. It needs only NumPy: call `predict(X)`.
 
 X is a data frame, a dict of columns, or rows with a cell for each of `COLUMNS`, in that order.
-None and NaN are gaps. A date is a date object, ISO text, or days since 1970.
+None and NaN are gaps. A date is a date object, text, or days since 1970. A time of day or a
+duration is such an object, text such as 21:30, or seconds.
 """
 
 from __future__ import annotations
 
 import base64
-import datetime
 from typing import Any
 
 import numpy as np
+
+from talweg.data.cells import as_array, read_cells
+from talweg.data.columns import Column, find_columns, reading
 
 CHUNK_ROWS = 1024  # so that a layer stays in cache
 
@@ -58,10 +61,11 @@ class Predictor:
     def __init__(
         self, columns: Any, named: bool, classes: Any, groups: Any, z_limit: float
     ) -> None:
-        self.columns, self.named, self.classes, self.groups = columns, named, classes, groups
+        self.columns = [Column(**column) for column in columns]
+        self.named, self.classes, self.groups = named, classes, groups
         self.z_limit = z_limit
         self.dtype = groups[0]["networks"][0]["layers"][0].dtype
-        self.codes = [{level: i for i, level in enumerate(c["levels"])} for c in columns]
+        self.has_levels = any(column.levels for column in self.columns)
 
     def predict(self, X: Any) -> Any:
         """The target of each row, a column for each of several targets, or the likeliest label."""
@@ -78,8 +82,8 @@ class Predictor:
             rows = slice(first, first + CHUNK_ROWS)
             chunk = np.ascontiguousarray(table[:, rows], np.float64)
             for position in np.flatnonzero(np.isinf(chunk).any(axis=1)):
-                if (column := self.columns[position])["used"]:
-                    raise ValueError(f"Column {column['name']!r} is infinite. Use NaN for a gap.")
+                if (column := self.columns[position]).used:
+                    raise ValueError(f"Column {column.name!r} is infinite. Use NaN for a gap.")
             for group in self.groups:
                 parts = [self._features(chunk, **inputs) for inputs in group["inputs"]]
                 features = np.concatenate(parts, dtype=self.dtype)
@@ -88,28 +92,22 @@ class Predictor:
         return result
 
     def _table(self, X: Any) -> Any:
-        if isinstance(X, dict) or hasattr(X, "columns"):
-            names = list(X if isinstance(X, dict) else X.columns)
-            if self.named and all(isinstance(name, str) for name in names):
-                for column in self.columns:
-                    if column["used"] and column["name"] not in names:
-                        raise ValueError(f"X lacks the column {column['name']!r}.")
-                names = [column["name"] for column in self.columns]
-            lines: Any = [X[name] if name in X else None for name in names]  # noqa: SIM401
-        elif (lines := _as_array(X).T).ndim != 2:
+        lines: Any
+        labels = list(X) if isinstance(X, dict) else getattr(X, "columns", None)
+        if labels is not None:
+            labels, lines = list(labels), [X[label] for label in labels]
+        elif (lines := as_array(X).T).ndim != 2:
             raise ValueError(f"X must have rows and columns, but its shape is {lines.T.shape}.")
-        if len(lines) != len(self.columns):
+        if (labels is None or not self.named) and len(lines) != len(self.columns):
             raise ValueError(f"X has {len(lines)} columns, but the model has {len(self.columns)}.")
-        if isinstance(lines, np.ndarray) and lines.dtype.kind in "fiub" and not any(self.codes):
+        if labels is None and lines.dtype.kind in "fiub" and not self.has_levels:
             return lines
-        n_rows = max((len(line) for line in lines if line is not None), default=0)
-        table = np.full((len(lines), n_rows), np.nan)
+        positions = find_columns(labels, len(lines), self.columns, self.named)
+        table = np.full((len(self.columns), max(map(len, lines), default=0)), np.nan)
         for position, column in enumerate(self.columns):
-            try:
-                if column["used"]:
-                    table[position] = _numbers(lines[position], column, self.codes[position])
-            except (TypeError, ValueError) as error:
-                raise ValueError(f"Column {column['name']!r} cannot be read: {error}") from None
+            if column.used:
+                with reading(column.name):
+                    table[position] = _numbers(lines[positions[position]], column)
         return table
 
     def _features(
@@ -139,38 +137,9 @@ class Predictor:
         return share * (np.exp(z, out=z, where=logs > 0) if link == "exp" else FUNCTIONS[link](z))
 
 
-def _as_array(values: Any) -> Any:
-    result = np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values
-    result = np.asarray(result)
-    return np.asarray(values, object) if result.dtype.kind == "U" else result
-
-
-def _numbers(line: Any, column: Any, codes: dict[str, int]) -> Any:
-    """Numbers, days since 1970, or positions among the levels, where an unknown level is -1."""
-    values = _as_array(line)
-    if values.dtype.kind == "M" and column["kind"] == "date":
-        return (values - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    if values.dtype.kind == "m":
-        values = values / np.timedelta64(1, "s")
-    if values.dtype.kind in "cM":
-        raise TypeError(f"it holds {values.dtype}, but in training it was {column['kind']}")
-    if values.dtype.kind in "fiub":
-        values = values.astype(np.float64, copy=False)
-        if column["kind"] != "text":
-            return values
-    cells = values.tolist()
-    numbers = {cell: _number(cell, column["kind"], codes) for cell in set(cells)}
-    return [numbers[cell] for cell in cells]
-
-
-def _number(cell: Any, kind: str, codes: dict[str, int]) -> Any:
-    if cell is None or type(cell).__name__ == "NAType" or cell != cell:
-        return np.nan
-    if kind == "text":
-        whole = isinstance(cell, (float, np.floating)) and float(cell).is_integer()
-        return codes.get(str(int(cell) if whole else cell), -1)
-    if kind == "date" and isinstance(cell, datetime.datetime) and cell.tzinfo:
-        return cell.timestamp() / 86_400
-    if kind == "date" and isinstance(cell, (str, datetime.date, np.datetime64)):
-        return (np.datetime64(cell) - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    return float(cell)
+def _numbers(line: Any, column: Column) -> Any:
+    # Polars would hand NumPy its times without their zone, and round its largest integers.
+    is_exact = column.kind == "text" or getattr(getattr(line, "dtype", None), "time_zone", None)
+    values = np.fromiter(line, object) if is_exact and hasattr(line, "to_list") else as_array(line)
+    cells = read_cells(values, column.kind == "text")
+    return cells.values if cells.kind == "number" else column.numbers(cells)

@@ -1,6 +1,7 @@
 """A model as a Python module: the source of `standalone`, followed by the model's data."""
 
 import base64
+import re
 from importlib import resources
 from typing import Any
 
@@ -14,12 +15,13 @@ from talweg.network.features import Z_LIMIT
 def to_python(model: Model) -> str:
     columns = [
         {"name": c.name, "kind": c.kind, "levels": c.levels, "used": bool(c.used)}
+        | ({"zoned": c.zoned, "day_first": c.day_first} if c.kind == "date" else {})
         for c in model.schema.columns
     ]
     labels = None if model.schema.classes is None else plain_labels(model.schema.classes)
     named = model.schema.named
     lines = [
-        resources.files("talweg.export").joinpath("standalone.py").read_text("utf-8"),
+        _program(),
         "",
         f"COLUMNS = {_source(columns)}",
         f"TARGETS = {_source(model.schema.targets)}",
@@ -33,6 +35,16 @@ def to_python(model: Model) -> str:
     if labels is not None:
         lines.append("predict_proba = MODEL.outputs")
     return "\n".join(lines) + "\n"
+
+
+def _program() -> str:
+    """The source of `standalone`, with the modules that read columns in place of its imports."""
+    own_imports = re.compile(r"(?:^from talweg\S+ import (?:\([^)]*\)|.*)\n)+", re.MULTILINE)
+    *parts, main = (
+        resources.files("talweg").joinpath(f"{name}.py").read_text("utf-8")
+        for name in ("data/dates", "data/cells", "data/columns", "export/standalone")
+    )
+    return own_imports.sub(lambda _: own_imports.sub("", "\n\n".join(parts)) + "\n", main, count=1)
 
 
 def _source(value: Any, indent: str = "\n") -> str:

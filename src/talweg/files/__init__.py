@@ -1,6 +1,6 @@
-"""From the file people have to typed columns, and back to CSV.
+"""From the file people have to typed columns, and from predictions back to a file.
 
-A source (`delimited`, `workbook`, `parquet`) yields batches of cells. A `Table` gives them types,
-and `roles` says what each column is for. Where a file is ambiguous, the error names the
-command-line option that settles it.
+A source (`delimited`, `workbook`, `columnar`, `matlab`) yields batches of cells. A `Reader` gives
+them types, and `roles` says what each column is for. Where a file is ambiguous, the error names
+the command-line option that settles it.
 """

@@ -1,28 +1,53 @@
 """Text files: CSV with any usual separator, and columns lined up with spaces."""
 
+import bz2
 import csv
+import gzip
 import io
+import json
+import lzma
 import statistics
-from collections.abc import Collection, Iterable, Iterator
+import zipfile
+import zlib
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
 
-from talweg.files.layout import HEAD_ROWS, Row, find_layout
-from talweg.files.names import is_unnamed
-from talweg.files.numbers import is_number
+from talweg.data.kinds import is_number
+from talweg.files.layout import HEAD_ROWS, Row, find_layout, is_comment
+from talweg.files.names import is_unnamed, listing
 from talweg.files.options import ReadOptions
-from talweg.files.source import BATCH_CELLS, ROW
+from talweg.files.source import BATCH_CELLS, NO_FLOATS, ROW, Floats, as_ranges
+from talweg.limits import check_limit
 
 SPACE = " "  # stands for any run of spaces and tabs
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)  # a tie goes to the one that is rarer inside cells
 _FIRST_BLOCK = 1 << 17  # characters; small, since types are first judged on it
 _FEWEST_LINES = 50  # to look for the header in, however long they are
 _BLOCK = 8 * BATCH_CELLS
+_QUOTE, _NEWLINE = b'"\n'
+
+
+def _only_member(path: Path, mode: str) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        files = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
+        if len(files) != 1:
+            raise ValueError(f"it holds {listing(files) or 'nothing'}; unpack the table from it")
+        return archive.open(files[0])
+
+
+_UNPACKERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
 
 
 class Delimited:
@@ -31,79 +56,104 @@ class Delimited:
     def __init__(self, path: Path, expected: Collection[str], options: ReadOptions) -> None:
         self._path, self._options = path, options
         with self._open() as stream:
-            lines = list(islice(stream, _FEWEST_LINES + (options.header_row or 0)))
-            lines += stream.readlines(_FIRST_BLOCK)[: HEAD_ROWS - _FEWEST_LINES]
-        self.separator = options.separator or max(_SEPARATORS, key=lambda s: _merit(lines, s))
-        head = list(_split(lines, self.separator, strict=False))
-        layout = find_layout(head, expected, options, self.row_word)
+            comments, first, lines = _read_head(stream, options.header_row)
+        if lines:  # Splitting so many cells would take long, only to refuse them.
+            check_limit("columns", max(map(lines[len(lines) // 2].count, _SEPARATORS[:-1])))
+        judged = lines or [line.lstrip("#") for _, line in comments]
+        self.separator = options.separator or max(_SEPARATORS, key=lambda s: _merit(judged, s))
+        self._is_spaced = self.separator == SPACE
+        # A comment is split by itself, since a quote in it need not be closed.
+        head = [(n, next(_split([line], self.separator, strict=False))[1]) for n, line in comments]
+        head += _split(lines, self.separator, first, strict=False)
+        layout = find_layout(head, expected, options, self.row_word, self._is_spaced)
         self.names, self.has_header, self.notes = layout.names, layout.has_header, layout.notes
-        self._first_line = layout.first_row
+        self._first_line, self._stray = layout.first_row, [self.names[i] for i in layout.stray]
+        # Loggers name a last column for remarks, and end each row before it. Between spaces,
+        # more names than cells would rather mean that some name has two words.
+        self._width = len(self.names)
+        if not self._is_spaced and 1 < layout.width < self._width:
+            self._width = layout.width
 
     @contextmanager
     def _open(self) -> Iterator[TextIO]:
-        encoding = self._options.encoding
+        unpack, encoding = _UNPACKERS.get(self._path.suffix.lower()), self._options.encoding
         try:
-            with open(self._path, encoding=encoding) as stream:
-                yield stream
+            with (unpack or open)(self._path, "rb") as raw:
+                encoding = encoding or json.detect_encoding(raw.peek(4)[:4])
+                yield io.TextIOWrapper(raw, encoding)
         except UnicodeError:
             raise ValueError(
-                f"it is not {encoding.removesuffix('-sig').upper()} text; name its encoding, "
-                "as in --encoding cp1252 or --encoding utf-16"
+                f"it is not {str(encoding).removesuffix('-sig').upper()} text; name its encoding, "
+                "as in --encoding cp1252"
             ) from None
+        except (
+            OSError,
+            EOFError,
+            RuntimeError,
+            zlib.error,
+            lzma.LZMAError,
+            zipfile.error,
+        ) as error:
+            if unpack is None or getattr(error, "errno", None):
+                raise
+            raise ValueError(f"it cannot be unpacked: {error}") from None
 
-    def batches(self, numbers: Collection[str] = ()) -> Iterator[pl.DataFrame]:
-        line, size = self._first_line, _FIRST_BLOCK
+    @contextmanager
+    def _open_at_data(self) -> Iterator[TextIO]:
         with self._open() as stream:
-            for _ in range(line - 1):
-                stream.readline()
+            deque(islice(stream, self._first_line - 1), maxlen=0)
+            yield stream
+
+    def batches(self, floats: Floats = NO_FLOATS) -> Iterator[pl.DataFrame]:
+        line, size = self._first_line, _FIRST_BLOCK
+        with self._open_at_data() as stream:
             while block := stream.read(size) + stream.readline():
                 block = block if block.endswith("\n") else block + "\n"
-                batch = self._read_regular(block, line, numbers)
+                batch = self._read_regular(block, line, floats)
                 if batch is None:
                     batch, line = self._read_irregular(block, line, stream)
                 else:
                     line += batch.height
+                for name in (*self._stray, *self.names[batch.width - 1 :]):
+                    batch = batch.with_columns(pl.lit(None, pl.String).alias(name))
                 yield batch
                 size = _BLOCK
 
-    def _read_regular(self, block: str, line: int, numbers: Collection[str]) -> pl.DataFrame | None:
+    def _read_regular(self, block: str, line: int, floats: Floats) -> pl.DataFrame | None:
         """Polars is far quicker than the csv module, but only safe on strictly regular lines."""
-        separator = self.separator
-        if separator == SPACE:
+        separator, names = self.separator, self.names[: self._width]
+        if self._is_spaced:
             spaced = pl.Series([block]).str.replace_all(r"[ \t]{2,}|\t", " ")
             block = spaced.str.replace_all(r"(?m)^ | $", "").item()
-        unquoted = block
-        if '"' in block:
-            s = pl.escape_regex(separator)
-            cell = rf'(?:(?:"[^"\n]*")+|[^"\n{s}]*)'
-            if not pl.Series([block]).str.contains(rf"\A(?:{cell}[{s}\n])*\z").item():
-                return None
-            unquoted = pl.Series([block]).str.replace_all('"[^"]*"', "").item()
-        lines = _count("\n", block)
-        if _count(separator, unquoted) != lines * (len(self.names) - 1):
+        if "#" in block and any(f"\n#{mark}" in "\n" + block for mark in " #\t\n"):
             return None
         # The made-up header keeps Polars from taking the first bytes for a compressed stream's.
-        text = (separator.join(map(str, range(len(self.names)))) + "\n" + block).encode()
-        for floats in (numbers, ()):
-            schema = {
-                str(i): pl.Float64 if name in floats else pl.String
-                for i, name in enumerate(self.names)
-            }
-            try:
-                batch = pl.read_csv(text, separator=separator, schema=schema)
-            except pl.exceptions.PolarsError:
-                continue
-            batch.columns = self.names
-            return batch.with_row_index(ROW, line) if batch.height == lines else None
-        return None
+        header = separator.join(map(str, range(len(names))))
+        text = f"{header}\n{block}".encode()
+        characters = np.frombuffer(text, np.uint8)
+        quotes = np.flatnonzero(characters == _QUOTE) if b'"' in text else np.empty(0, np.intp)
+        if not _enclose_whole_cells(characters, quotes, separator):
+            return None
+        batch = _read_csv(text, names, separator, floats) if floats.gap_words else None
+        if batch is None:
+            batch = _read_csv(text, names, separator, NO_FLOATS)
+        if batch is None or batch.height != np.count_nonzero(characters == _NEWLINE) - 1:
+            return None
+        if batch[:, -1].has_nulls():  # Polars fills a short row with gaps.
+            separators = np.flatnonzero(characters == ord(separator))
+            quoted = np.diff(np.searchsorted(separators, quotes))[::2].sum()
+            if len(separators) - quoted != (batch.height + 1) * (len(names) - 1):
+                return None
+        return batch.with_row_index(ROW, line)
 
     def _read_irregular(self, block: str, line: int, rest: TextIO) -> tuple[pl.DataFrame, int]:
         """The block's rows and the next line's number. A quoted cell may run on into `rest`."""
         width, end = len(self.names), line + block.count("\n")
         numbers, rows = [], []
         for number, cells in _split(chain(io.StringIO(block), rest), self.separator, line):
-            if number not in self._options.skip_rows and any(map(str.strip, cells)):
-                self._check_width(number, cells)
+            if self._is_data(number, cells):
+                if not self._fits(cells):
+                    raise self._width_error(number, cells)
                 numbers.append(number)
                 rows.append([*cells[:width], *[""] * (width - len(cells))])
             line = number + 1 + "".join(cells).count("\n")
@@ -113,21 +163,77 @@ class Delimited:
         batch = pl.DataFrame(columns, dict.fromkeys(self.names, pl.String), orient="col")
         return batch.insert_column(0, pl.Series(ROW, numbers, pl.get_index_type())), line
 
-    def _check_width(self, number: int, cells: list[str]) -> None:
-        width = len(self.names)
-        is_short = len(cells) < width and not (
-            self.has_header and all(map(is_unnamed, self.names[len(cells) :]))
+    def _is_data(self, number: int, cells: list[str]) -> bool:
+        if number in self._options.skip_rows or not "".join(cells).replace(",", "").strip():
+            return False
+        return not is_comment(cells, self._width, self._is_spaced)
+
+    def _fits(self, cells: list[str]) -> bool:
+        lacking = self.names[len(cells) : self._width]
+        is_short = lacking and not (self.has_header and all(map(is_unnamed, lacking)))
+        return not (is_short or "".join(cells[len(self.names) :]).replace(",", "").strip())
+
+    def _width_error(self, number: int, cells: list[str]) -> ValueError:
+        """It names all such lines at once, so that its advice need be followed only once."""
+        faulty, n_rows = [], 0
+        with self._open_at_data() as stream:
+            for row in _split(stream, self.separator, self._first_line, strict=False):
+                n_rows += (is_data := self._is_data(*row))
+                if is_data and not self._fits(row[1]):
+                    faulty.append(row[0])
+        others = f", and {len(faulty) - 1:,} more are wrong too" if len(faulty) > 1 else ""
+        advice = "correct the file, or give the right --separator or --header-row"
+        if 2 * len(faulty) <= n_rows and (ranges := as_ranges(faulty)):
+            advice = f"correct that, or leave it out with --skip-rows {ranges}"
+        return ValueError(
+            f"line {number} does not have {self._width} cells but {len(cells)}{others}; {advice}"
         )
-        if is_short or any(map(str.strip, cells[width:])):
-            raise ValueError(
-                f"line {number} does not have {width} cells but {len(cells)}; correct it, "
-                f"leave it out with --skip-rows {number}, or give the right --separator"
-            )
 
 
-def _count(character: str, text: str) -> int:
-    """Ten times as fast as str.count."""
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(character)))
+def _read_head(
+    stream: TextIO, header_row: int | None
+) -> tuple[list[tuple[int, str]], int, list[str]]:
+    """The last comments at the top, numbered; the next line's number; and lines from there."""
+    comments, lines, number = deque[tuple[int, str]](maxlen=HEAD_ROWS), [], 1
+    for number, line in enumerate(stream, 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            lines = [line, *islice(stream, _FEWEST_LINES + (header_row or 0))]
+            lines += stream.readlines(_FIRST_BLOCK)[: HEAD_ROWS - _FEWEST_LINES]
+            break
+        comments.append((number, line))
+    if not lines and number > HEAD_ROWS:  # Every row starts with a label such as #12.
+        stream.seek(0)
+        return [], 1, list(islice(stream, HEAD_ROWS))
+    return list(comments), number, lines
+
+
+def _enclose_whole_cells(characters: Any, quotes: Any, separator: str) -> bool:
+    """Whether each quote begins or ends a cell, or is doubled inside one."""
+    outside = np.append(characters[quotes[::2] - 1], characters[quotes[1::2] + 1])
+    fits = (outside == ord(separator)) | (outside == _NEWLINE) | (outside == _QUOTE)
+    return len(quotes) % 2 == 0 and bool(fits.all())
+
+
+def _read_csv(text: bytes, names: list[str], separator: str, floats: Floats) -> pl.DataFrame | None:
+    numbered = {str(i): floats.gap_words.get(name) for i, name in enumerate(names)}
+    # Polars would take a thousands point for a decimal one, so points are hidden from it.
+    hides_points = floats.has_decimal_comma and b"." in text
+    if hides_points and b"\1" in text:
+        return None
+    try:
+        batch = pl.read_csv(
+            text.replace(b".", b"\1") if hides_points else text,
+            separator=separator,
+            schema={i: pl.String if word is None else pl.Float64 for i, word in numbered.items()},
+            null_values={i: word for i, word in numbered.items() if word} or None,
+            decimal_comma=floats.has_decimal_comma,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if hides_points:
+        batch = batch.with_columns(pl.col(pl.String).str.replace_all("\1", ".", literal=True))
+    batch.columns = names
+    return batch
 
 
 def _split(

@@ -8,11 +8,11 @@ import polars as pl
 
 from talweg.data.columns import Column
 from talweg.files import names, words
-from talweg.files.kinds import Kind
 from talweg.files.options import ReadOptions
-from talweg.files.roles import drop_unlabelled
+from talweg.files.reader import Reader, blaming, open_file
+from talweg.files.review import codes_in_targets, refuse_codes
+from talweg.files.roles import as_floats, drop_unlabelled
 from talweg.files.source import BATCH_CELLS
-from talweg.files.table import Table, blaming, open_table
 from talweg.model.model import Model
 
 
@@ -25,40 +25,46 @@ class MatchedRows:
         columns: Sequence[Column],
         copied: Sequence[str] = (),
         options: ReadOptions | None = None,
+        targets: Sequence[Column] = (),
     ) -> None:
         self._path = path
         with blaming(path):
             expected = [*(column.name for column in columns), *copied]
-            self._table = table = open_table(path, expected, options)
+            self._table = table = open_file(path, expected, options)
             self._found = _locate(table, columns)
-            self._copied = list(dict.fromkeys(n for each in copied for n in table.select(each)))
+            table.required = table.columns
+            if targets:  # A time is predicted in seconds, but the file may write it as 1:30.
+                self._found = {_as_written(table, c, n, targets): n for c, n in self._found.items()}
+            self._copied = list(
+                dict.fromkeys(n for each in copied for n in table.names.select(each))
+            )
         self.notes = table.notes
 
     def batches(self, most_rows: int = BATCH_CELLS) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         table, found, copied = self._table, self._found, self._copied
         with blaming(self._path):
-            kinds = {column: _kind(table, column, name) for column, name in found.items()}
-            numeric = {name for c, name in found.items() if kinds[c] == "number"}.difference(copied)
+            numeric = {name for c, name in found.items() if c.kind == "number"}.difference(copied)
             for batch in table.cells(numeric):
                 for cells in batch.iter_slices(most_rows):
-                    matched = [self._convert(cells, *pair) for pair in kinds.items()]
+                    matched = [self._convert(cells, column) for column in found]
                     yield pl.DataFrame(matched), pl.DataFrame([cells[name] for name in copied])
 
-    def _convert(self, cells: pl.DataFrame, column: Column, kind: Kind) -> pl.Series:
+    def _convert(self, cells: pl.DataFrame, column: Column) -> pl.Series:
         name = self._found[column]
-        values = self._table.convert(cells, name, kind)
-        if kind == "text":
+        values = self._table.convert(cells, name, column.kind)
+        if column.kind == "text":
             values = words.match_levels(values, cells[name], column.levels)
         return values.alias(column.name)
 
 
-def _kind(table: Table, column: Column, name: str) -> Kind:
-    """A model knows true and false as the numbers 1 and 0."""
-    is_flag = column.kind == "number" and {column.low, column.high} <= {0, 1}
-    return "boolean" if is_flag and table.kind(table.head, name) == "boolean" else column.kind
+def _as_written(table: Reader, column: Column, name: str, targets: Sequence[Column]) -> Column:
+    is_time = (
+        column in targets and column.kind == "number" and table.kind(table.head, name) == "time"
+    )
+    return column._replace(kind="time") if is_time else column
 
 
-def _locate(table: Table, columns: Sequence[Column]) -> dict[Column, str]:
+def _locate(table: Reader, columns: Sequence[Column]) -> dict[Column, str]:
     """The file's name for each column.
 
     A file without a header has the layout of the training file, or the model's columns alone.
@@ -66,7 +72,7 @@ def _locate(table: Table, columns: Sequence[Column]) -> dict[Column, str]:
     used = [column for column in columns if column.used]
     wanted = [column.name for column in used]
     if table.has_header or all(name in table.names for name in wanted):
-        return {column: table.names.find(column.name) for column in used}
+        return {column: table.names.named(column.name) for column in used}
     if len(table.columns) != len(columns):
         raise ValueError(f"no header names the model's columns: {names.listing(wanted)}")
     if table.options.header_row != 0 and not all(map(names.is_unnamed, wanted)):
@@ -92,7 +98,7 @@ def read_labelled(path: Path, model: Model, weight: str | None, options: ReadOpt
         Column(name, "text" if labels else "number", labels) for name in model.schema.targets
     ]
     weights = [Column(weight, "number")] if weight else []
-    matched = MatchedRows(path, [*model.schema.columns, *targets, *weights], (), options)
+    matched = MatchedRows(path, [*model.schema.columns, *targets, *weights], (), options, targets)
     rows = pl.concat((batch for batch, _ in matched.batches()), how="vertical_relaxed")
     with blaming(path):
         rows = drop_unlabelled(rows, model.schema.targets, matched.notes)
@@ -101,5 +107,8 @@ def read_labelled(path: Path, model: Model, weight: str | None, options: ReadOpt
             if unknown := sorted(set(y.to_series().unique()).difference(labels)):
                 raise ValueError(f"the model does not know the class {names.listing(unknown)}")
             y = y.select(pl.all().replace_strict(labels, classes))
+        else:
+            y = pl.DataFrame(map(as_floats, y))
+            refuse_codes(codes_in_targets(y), options)
     X = rows[[column.name for column in model.schema.columns if column.used]]
     return Labelled(X, y, rows[weight] if weight else None, matched.notes)

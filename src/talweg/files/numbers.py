@@ -1,37 +1,22 @@
 """Numbers as people and spreadsheets write them."""
 
-import re
-
 import polars as pl
 
+from talweg.data.kinds import DECIMAL_MARKS, number_pattern
 from talweg.files.options import Decimal
-
-_MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # decimal, thousands
-
-
-def _pattern(decimal: Decimal) -> str:
-    mark, group = _MARKS[decimal]
-    grouped = rf"[1-9]\d{{0,2}}(?:{group}\d{{2}})*(?:[{group} '’]\d{{3}})+"  # 12,34,567 too
-    return rf"[+-]?(?:(?:{grouped}|\d+)(?:{mark}\d*)?|{mark}\d+)(?:[eEdD][+-]?\d+)?"
-
-
-_ANY = re.compile(f"{_pattern('point')}|{_pattern('comma')}")
-
-
-def is_number(cell: str) -> bool:
-    return _ANY.fullmatch(cell.replace("−", "-")) is not None
 
 
 def parse(cells: pl.Series, decimal: Decimal) -> pl.Series:
     """Floats from trimmed text, with null wherever a cell is not a finite number."""
-    values = _plain(cells, decimal)
+    values = plain(cells, decimal)
     if values.null_count() > cells.null_count():
         rest = (values.is_null() & cells.is_not_null()).arg_true()
         values = values.scatter(rest, _decorated(cells.gather(rest), decimal))
     return values.set(values.is_finite().not_(), None)
 
 
-def _plain(cells: pl.Series, decimal: Decimal) -> pl.Series:
+def plain(cells: pl.Series, decimal: Decimal) -> pl.Series:
+    """Floats, with null wherever a cell holds more than a bare number."""
     if decimal == "comma":
         cells = cells.str.replace_many({",": ".", ".": ","})
     return cells.cast(pl.Float64, strict=False)
@@ -39,7 +24,7 @@ def _plain(cells: pl.Series, decimal: Decimal) -> pl.Series:
 
 def _decorated(cells: pl.Series, decimal: Decimal) -> pl.Series:
     """Numbers with thousands separators, a currency, a percent sign or an accountant's minus."""
-    mark, group = _MARKS[decimal]
+    mark, group = DECIMAL_MARKS[decimal]
     bare = (
         cells.str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
@@ -47,17 +32,13 @@ def _decorated(cells: pl.Series, decimal: Decimal) -> pl.Series:
         .str.replace(r"^(?:\((.+)\)|(.+)-)$", "-${1}${2}")
     )
     values = (
-        bare.set(bare.str.contains(f"^{_pattern(decimal)}$").not_(), None)
+        bare.set(bare.str.contains(f"^{number_pattern(decimal)}$").not_(), None)
         .str.replace_all(f"[{group} '’]", "")
         .str.replace(mark, ".")
         .str.replace("[dD]", "e")
         .cast(pl.Float64, strict=False)
     )
     return (values / 100).zip_with(cells.str.contains("%").fill_null(False), values)
-
-
-def look_numeric(cells: pl.Series) -> pl.Series:
-    return parse(cells, "point").is_not_null() | parse(cells, "comma").is_not_null()
 
 
 def decimal_shown(cells: pl.Series) -> Decimal | None:

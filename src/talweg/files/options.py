@@ -14,7 +14,7 @@ class ReadOptions:
     """None leaves a choice to the file's contents. Rows count from 1, as in an editor."""
 
     sheet: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
     separator: str | None = None
     header_row: int | None = None  # 0: there is no header
     skip_rows: Collection[int] = ()
@@ -22,6 +22,7 @@ class ReadOptions:
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
     missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()  # values that look like marks for a gap, but are data
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,21 @@
 """A file as the inputs, targets, weights, groups and times of a fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from talweg.files import hints, words
-from talweg.files.kinds import Kind
+from talweg.data.cells import Kind
+from talweg.files import words
 from talweg.files.names import listing
 from talweg.files.options import ReadOptions, Roles, Task
+from talweg.files.reader import Reader, blaming, open_file
 from talweg.files.source import ROW
-from talweg.files.table import Table, blaming, open_table
+from talweg.files.task import choose_task
+
+_LISTED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Understood:
 
     name: str
     role: str
-    kind: Kind | None = None
+    kind: str | None = None
     values: str = ""
     gaps: int = 0
 
@@ -36,36 +40,52 @@ class Dataset:
     rows: dict[str, Any]  # any of sample_weight, groups and time, as training takes them
     columns: list[Understood]
     notes: list[str]
+    roles: Roles  # under the file's own names
+    lines: pl.Series | None = None  # each row's number in the file; its name says "line" or "row"
+
+    def where(self, rows: Sequence[int]) -> str:
+        """The file's numbers for rows of `X`, which count from 0."""
+        word = "data row" if self.lines is None else self.lines.name
+        numbers = [
+            row + 1 if self.lines is None else self.lines[row] for row in rows[:_LISTED_ROWS]
+        ]
+        more = f" and {len(rows) - len(numbers):,} more" if len(rows) > len(numbers) else ""
+        return f"{word}{'s' * (len(rows) > 1)} {', '.join(map(str, numbers))}{more}"
 
 
 def read_dataset(path: Path, roles: Roles, options: ReadOptions | None = None) -> Dataset:
     with blaming(path):
-        return to_dataset(open_table(path, roles.named(), options), roles)
+        return to_dataset(open_file(path, roles.named(), options), roles)
 
 
-def to_dataset(table: Table, roles: Roles, is_sample: bool = False) -> Dataset:
+def to_dataset(table: Reader, roles: Roles, is_sample: bool = False) -> Dataset:
     """A sample cannot show that a column is constant, or which spelling is rare: both stay."""
-    return _Reader(table, _resolve(table, roles), is_sample).dataset()
+    return _Assembly(table, _resolve(table, roles), is_sample).dataset()
 
 
 def drop_unlabelled(rows: pl.DataFrame, targets: list[str], notes: list[str]) -> pl.DataFrame:
-    """The rows that have every target. `notes` gets a count of the others."""
-    labelled = rows.filter(pl.all_horizontal(rows[name].is_not_null() for name in targets))
-    if labelled.is_empty():
-        raise ValueError(f"no row has a value for {listing(targets)}")
+    """The rows that have a target. `notes` gets a count of the others."""
+    labelled = rows.filter(pl.any_horizontal(rows[name].is_not_null() for name in targets))
+    if empty := [name for name in targets if not labelled[name].count()]:
+        raise ValueError(f"no row has a value for {listing(empty)}")
     if labelled.height < rows.height:
         notes.append(f"Rows without a target are left out: {rows.height - labelled.height:,}.")
     return labelled
 
 
-def _resolve(table: Table, roles: Roles) -> Roles:
+def as_floats(values: pl.Series) -> pl.Series:
+    """Numbers, flags or times, as a regressor's targets. A time counts in seconds."""
+    return values.to_physical() / 1e6 if values.dtype == pl.Duration else values.cast(pl.Float64)
+
+
+def _resolve(table: Reader, roles: Roles) -> Roles:
     """The same roles under the file's own names."""
 
     def several(wanted: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for each in wanted for name in table.select(each)))
+        return tuple(dict.fromkeys(name for each in wanted for name in table.names.select(each)))
 
     def one(wanted: str | None) -> str | None:
-        return None if wanted is None else table.find(wanted)
+        return None if wanted is None else table.names.find(wanted)
 
     if not roles.targets:
         raise ValueError(f"name the column to predict with --target: {listing(table.columns)}")
@@ -85,9 +105,10 @@ def _resolve(table: Table, roles: Roles) -> Roles:
     return roles
 
 
-class _Reader:
-    def __init__(self, table: Table, roles: Roles, is_sample: bool) -> None:
+class _Assembly:
+    def __init__(self, table: Reader, roles: Roles, is_sample: bool) -> None:
         self.table, self.roles, self.is_sample = table, roles, is_sample
+        table.required = {*roles.targets, roles.weight or "", roles.time or ""}
         self.helpers = {roles.weight: "weight", roles.group: "group", roles.time: "time order"}
         wanted = [n for n in table.columns if n not in roles.ignore or n in self.helpers]
         self.labels = {*roles.categorical, *filter(None, [roles.group])}
@@ -97,24 +118,28 @@ class _Reader:
         self.notes = table.notes
 
     def may_be_classes(self, target: str) -> bool:
-        if self.roles.task:
+        if self.roles.task or len(self.roles.targets) > 1:
             return self.roles.task == "classification"
         return not self.table.head[target].cast(pl.String).str.contains(r"[.,]\d*[1-9]").any()
 
     def dataset(self) -> Dataset:
         roles = self.roles
         task, reason = self.task()
-        kind: Kind = "text" if task == "classification" else "number"
         targets = list(roles.targets)
-        cells = self.cells.with_columns(self.column(name, "target", kind) for name in targets)
+        cells = self.cells.with_columns(self.target(name, task) for name in targets)
         self.cells = drop_unlabelled(cells, targets, self.notes)
         y = self.cells[targets]
         helpers = {"sample_weight": roles.weight, "groups": roles.group, "time": roles.time}
         rows = {key: self.helper(name) for key, name in helpers.items() if name}
         X = self.inputs()
-        self.notes.extend(hints.cautions(X, y))
-        columns = list(self.understood.values())
-        return Dataset(X, y, task, reason, rows, columns, self.notes)
+        columns, lines = list(self.understood.values()), self.cells[ROW].alias(self.table.row_word)
+        return Dataset(X, y, task, reason, rows, columns, self.notes, roles, lines)
+
+    def target(self, name: str, task: Task) -> pl.Series:
+        if task == "classification":
+            return self.column(name, "target", "text")
+        is_time = self.table.kind(self.cells, name) == "time"
+        return as_floats(self.column(name, "target", "time" if is_time else "number"))
 
     def task(self) -> tuple[Task, str]:
         task, targets = self.roles.task, self.roles.targets
@@ -130,23 +155,21 @@ class _Reader:
         kind = self.table.kind(self.cells, written.name)
         if kind == "date":
             raise ValueError(f"the target {written.name!r} holds dates; give it as a number")
-        return hints.choose_task(self.table.convert(self.cells, written.name, kind), written)
+        return choose_task(self.table.convert(self.cells, written.name, kind), written)
 
     def inputs(self) -> pl.DataFrame:
         roles, inputs = self.roles, []
         for name in self.table.columns:
-            asked_for = name in roles.use or name in roles.categorical
             if name in (*roles.targets, *roles.ignore) or (
                 name in self.helpers and name not in roles.use
             ):
                 continue
             values = self.column(name, "input")
-            if not self.is_sample and values.eq_missing(values[0]).all():
+            if not self.is_sample and all(
+                v.eq_missing(v[0]).all() for v in (values.head(9), values)
+            ):
                 why = "empty" if values.has_nulls() else "constant"
                 self.understood[name] = Understood(name, f"left out: {why}")
-            elif not asked_for and self.cells.width > 3 and hints.is_identifier(values):
-                self.understood[name] = Understood(name, "left out: identifier")
-                self.notes.append(f"{name!r} is left out as an identifier; --use keeps it.")
             else:
                 inputs.append(values.cast(pl.Categorical) if name in self.labels else values)
         if not inputs:
@@ -169,23 +192,38 @@ class _Reader:
         kind = kind or ("text" if name in self.labels else self.table.kind(self.cells, name))
         values = self.table.convert(self.cells, name, kind)
         if role == "target" and kind == "text" and self.table.kind(self.cells, name) == "number":
-            values = words.trimmed(values, (), is_text=False)  # among codes, "-" is no class
-        respell = kind == "text" and role != "group" and not self.is_sample
-        if respell and (usual := words.variant_spellings(values)):
+            values = words.trimmed(
+                values, self.table.options, is_text=False
+            )  # among codes, "-" is no class
+        if kind != "text":
+            shown = "boolean" if values.dtype == pl.Boolean else kind
+            self.understood[name] = Understood(
+                name, role, shown, _range(values), values.null_count()
+            )
+            return values
+        counts = values.drop_nulls().rename("level").value_counts()
+        may_respell = role != "group" and not self.is_sample
+        if usual := words.variant_spellings(counts) if may_respell else {}:
             values = values.replace(usual)
             rare, common = next(iter(usual.items()))
             others = f", and {len(usual) - 1} more likewise" if len(usual) > 1 else ""
             self.notes.append(f"In {name!r}, {rare!r} is read as {common!r}{others}.")
-        self.understood[name] = Understood(name, role, kind, _describe(values), values.null_count())
+        levels = counts["level"].filter(~counts["level"].is_in(list(usual))).sort()
+        if "NA" in levels and "NA" not in self.table.options.not_missing:
+            self.notes.append(
+                f"In {name!r}, NA is a code like the others; --missing NA makes it a gap."
+            )
+        listed = f"{levels.len():,} levels: {', '.join(levels.head(4))}" + "…" * (levels.len() > 4)
+        self.understood[name] = Understood(
+            name, role, kind, listed * bool(len(levels)), values.null_count()
+        )
         return values
 
 
-def _describe(values: pl.Series) -> str:
-    filled = values.drop_nulls()
-    if filled.is_empty() or values.dtype == pl.Boolean:
+def _range(values: pl.Series) -> str:
+    if not values.count() or values.dtype == pl.Boolean:
         return ""
-    if values.dtype == pl.String:
-        levels = filled.unique().sort()
-        return f"{levels.len():,} levels: {', '.join(levels.head(4))}" + "…" * (levels.len() > 4)
-    form = ".6g" if values.dtype == pl.Float64 else "%Y-%m-%d"
-    return f"{filled.min():{form}} to {filled.max():{form}}"  # type: ignore[str-bytes-safe]
+    form = (
+        ".6g" if values.dtype == pl.Float64 else "" if values.dtype == pl.Duration else "%Y-%m-%d"
+    )
+    return f"{values.min():{form}} to {values.max():{form}}"  # type: ignore[str-bytes-safe]

@@ -29,19 +29,20 @@ class RunningSums:
 
     def __init__(self) -> None:
         self._rows = 0
-        self._sums: list[pl.DataFrame] = []
-        self._last = pl.DataFrame()
+        self._sums: dict[str, float] = {}
+        self._last: dict[str, float | None] = {}
 
-    def add(self, numbers: pl.DataFrame) -> None:
-        self._rows += numbers.height
-        self._sums = [pl.concat([*self._sums, numbers.sum()], how="diagonal").sum()]
-        self._last = numbers.tail(1)
+    def add(self, columns: dict[str, pl.Series]) -> None:
+        self._rows += max(map(len, columns.values()), default=0)
+        for name, values in columns.items():
+            if values.dtype == pl.Float64:
+                self._sums[name] = self._sums.get(name, 0.0) + float(values.sum())
+                self._last[name] = values[-1]
 
     def last_row_is_total(self) -> bool:
-        if self._rows <= _FEWEST_ROWS or not self._last.width:
+        if self._rows <= _FEWEST_ROWS:
             return False
-        last = {name: value for name, value in self._last.row(0, named=True).items() if value}
-        sums = self._sums[0].row(0, named=True)
+        last, sums = {name: value for name, value in self._last.items() if value}, self._sums
         # A 1 that follows a single other 1 is a flag, not a sum.
         totals = [
             value != 1 and abs(sums[name] - 2 * value) <= _ROUNDING * abs(value)

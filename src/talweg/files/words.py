@@ -2,50 +2,62 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 import polars as pl
 
-_SPREADSHEET_ERROR = r"#[A-Z][A-Z/0_]+[!?]|#N/A|#NV"
-_GAP = rf"|\?|NA|(?i:n/a|nan|null|<na>)|NaT|\\N|{_SPREADSHEET_ERROR}"
-# "None" or "-" may well be a category, but neither is a number or a date.
-_GAP_AMONG_VALUES = rf"{_GAP}|(?i:na|n\.a\.?|none|missing|-nan)|[-–—.]+"
-_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+from talweg.data.cells import GAP_WORDS, GAP_WORDS_AMONG_VALUES, TRUTH, is_gap
+from talweg.files.options import ReadOptions
+
+_REGIONS = {"EMEA", "APAC", "LATAM"}
 
 
-def is_gap(cell: str) -> bool:
-    return re.fullmatch(_GAP_AMONG_VALUES, cell) is not None
-
-
-def trimmed(cells: pl.Series, missing: Collection[str], *, is_text: bool) -> pl.Series:
+def trimmed(cells: pl.Series, options: ReadOptions, *, is_text: bool) -> pl.Series:
     """Cells without the spaces around them, and with null for each mark of a gap."""
     cells = cells.str.strip_chars(" \t\n\r\0\xa0\u200b\u202f\u3000\ufeff")
-    marks = "|".join([_GAP if is_text else _GAP_AMONG_VALUES, *map(pl.escape_regex, missing)])
-    return cells.set(cells.str.contains(f"^(?:{marks})$"), None)
+    marks = [
+        GAP_WORDS if is_text else GAP_WORDS_AMONG_VALUES,
+        *map(pl.escape_regex, options.missing),
+    ]
+    gaps = cells.str.contains(f"^(?:{'|'.join(marks)})$")
+    if is_text:
+        levels = list(options.not_missing)
+        if (
+            "NA" not in options.missing
+            and (cells == "NA").any()
+            and _are_codes(cells.filter(~gaps))
+        ):
+            levels.append("NA")
+        gaps &= ~cells.is_in(pl.Series(levels, dtype=pl.String).implode())
+    return cells.set(gaps, None)
 
 
-def look_boolean(cells: pl.Series) -> pl.Series:
-    return cells.str.contains(f"(?i)^(?:{'|'.join(_TRUTH)})$")
+def _are_codes(cells: pl.Series) -> bool:
+    """Whether these are codes, as of countries or regions, among which NA is one more."""
+    codes = set(cells.unique()) - {"OK", "NO"}
+    is_like_na = any(len(code) == 2 or code in _REGIONS for code in codes)
+    return is_like_na and all(re.fullmatch("[A-Z]{2,5}", code) for code in codes)
 
 
-def parse_booleans(cells: pl.Series) -> pl.Series:
-    truth = _TRUTH | {"1": True, "1.0": True, "0": False, "0.0": False}
-    return cells.str.to_lowercase().replace_strict(truth, default=None, return_dtype=pl.Boolean)
+def parse_truths(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().replace_strict(TRUTH, return_dtype=pl.Boolean)
 
 
 def _key(level: str) -> str:
     """A level without its accidents of spelling. In codes (Aa, AA; hid, hId) case has meaning."""
     level = " ".join(unicodedata.normalize("NFKC", level).split())
     level = re.sub(r"(?<=\d)\.0+$|(?<=[^\W\d]{3})\.$", "", level)
-    is_word = len(level) > 2 or level.casefold() in _TRUTH
+    is_word = len(level) > 2 or level.casefold() in TRUTH
     plain_cases = level.lower(), level.upper(), level.title(), level.capitalize()
     return level.casefold() if is_word and level in plain_cases else level
 
 
-def variant_spellings(cells: pl.Series) -> dict[str, str]:
-    """The commonest spelling for each rarer one: steel for Steel, 3 for 3.0."""
-    counts = cells.drop_nulls().rename("level").value_counts()
+def variant_spellings(counts: pl.DataFrame) -> dict[str, str]:
+    """The commonest spelling for each rarer one: steel for Steel, 3 for 3.0.
+
+    `counts` has each `level` and its `count`.
+    """
     commonest: dict[str, str] = {}
     return {
         level: usual

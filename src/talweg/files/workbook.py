@@ -9,7 +9,7 @@ import polars as pl
 from talweg.files.layout import HEAD_ROWS, find_layout
 from talweg.files.names import Names, key, listing
 from talweg.files.options import ReadOptions
-from talweg.files.source import ROW
+from talweg.files.source import NO_FLOATS, ROW, Floats
 
 
 class Workbook:
@@ -31,7 +31,7 @@ class Workbook:
         cells.columns = self.names
         self._cells = cells.with_row_index(ROW, 1).slice(layout.first_row - 1)
 
-    def batches(self, numbers: Collection[str] = ()) -> Iterator[pl.DataFrame]:
+    def batches(self, floats: Floats = NO_FLOATS) -> Iterator[pl.DataFrame]:
         yield self._cells
 
 

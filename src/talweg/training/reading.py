@@ -1,13 +1,22 @@
 """The arguments of `fit` as examples, wherever their rows are."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 from talweg.cluster import is_distributed
 from talweg.data.examples import Examples, to_examples
-from talweg.data.survey import read_part
+from talweg.data.survey import check_paired, read_part
 from talweg.learners.options import Options
 from talweg.network.rows import LocalRows
+
+_ADVICE = {
+    "identifier": "Rename it if it is an input.",
+    "counter": "If the order of the rows will mean nothing when you predict, drop it.",
+    "group": "If it identifies a specimen with several rows, give its name as groups=.",
+    "leak": "If it will not be known when you predict, drop it.",
+    "code": "If that marks a gap, replace it by NaN.",
+}
 
 
 def read_examples(
@@ -31,8 +40,12 @@ def read_examples(
             raise ValueError("With Dask input, give X_val and y_val in place of groups or time.")
         parts = distribute(X, y, sample_weight, options.classify)
     else:
+        check_paired(X, groups=others.get("groups"), time=others.get("time"))
         parts = LocalRows(read_part(X, y, sample_weight, options.classify))
     examples = to_examples(parts, options.classify, options.class_weight, seed, **others)
+    for caution in examples.cautions:
+        if caution.topic in _ADVICE:
+            warnings.warn(f"{caution.finding} {_ADVICE[caution.topic]}", stacklevel=4)
     if X_val is None:
         return examples
     given = read_examples(X_val, y_val, options, seed, like=examples.schema)
