@@ -1,7 +1,7 @@
 """Seconds from a CSV file to typed columns.
 
-Talweg also finds the separator, the header and the decimal mark, checks every cell and looks for
-identifiers, totals and leaks. The peers are told the format.
+Talweg also finds the separator, the header and the decimal mark, checks every cell and looks for a
+totals row. The peers are told the format.
 """
 
 import tempfile

@@ -117,3 +117,31 @@ def test_a_late_fault_leaves_the_old_output_whole(talweg, monkeypatch):
     Path("p.csv").write_text("old")
     assert "line 602, column 'length'" in talweg("predict m.talweg beam.csv -o p.csv", status=1).err
     assert Path("p.csv").read_text() == "old"
+
+
+def test_predictions_as_parquet_and_as_a_workbook(talweg):
+    texts = ["=1+1", "{=A1}", "007", "http://example.com", "1e5", None]
+    pl.read_csv("beam.csv")[:6].with_columns(note=pl.Series(texts)).write_csv("new.csv")
+    line = "predict m.talweg new.csv --keep note,load"
+    expected = read(talweg(line).out)["deflection_predicted"]
+    talweg(f"{line} -o p.parquet")
+    talweg(f"{line} -o p.xlsx")
+    for table in pl.read_parquet("p.parquet"), pl.read_excel("p.xlsx"):
+        assert table["note"].to_list() == texts
+        np.testing.assert_allclose(table["deflection_predicted"], expected, rtol=1e-6)
+    assert table["load"].dtype.is_numeric()
+
+
+def test_a_threshold_and_labels_that_would_steer_a_terminal(talweg, monkeypatch):
+    beam = pl.read_csv("beam.csv")
+    labels = np.where(beam["deflection"] > 3, "bent", "ok\x1b[2J")
+    beam.with_columns(deflection=labels).drop("load").write_csv("t.csv")
+    talweg(f"fit t.csv -t deflection {CHEAP}")
+    chosen, bent, _ = read(talweg("predict t.talweg t.csv --threshold bent=0.1").out)
+    assert ((chosen == "bent") == (bent >= 0.1)).all() and bent.is_between(0.1, 0.5).any()
+    outcome = talweg("predict t.talweg t.csv --threshold 0.9")
+    assert read(outcome.out)[:, 0].equals(chosen) and "for the class 'ok" in outcome.err
+    assert "predicts numbers" in talweg("predict m.talweg beam.csv --threshold 0.5", 1).err
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    out = talweg("predict t.talweg t.csv").out
+    assert "\x1b" not in out and len(out.splitlines()) == 601

@@ -189,3 +189,33 @@ def test_help_imports_nothing_heavy():
     printed = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "predict" in printed
     assert not {"numpy", "polars", "numba", "sklearn", "matplotlib"}.intersection(printed)
+
+
+def test_the_files_lines_are_named_for_bad_and_wild_targets(talweg, monkeypatch):
+    beam = pl.read_csv("beam.csv")
+    beam[3, "deflection"], beam[10, "deflection"] = None, -4321.5
+    pl.concat([beam, beam[20:25]]).write_csv("t.csv")
+    err = talweg(f"fit t.csv -t deflection --loss poisson {CHEAP}", status=1).err
+    assert "line 12, column 'deflection': the target is -4321.5" in err
+
+    def fit_and_blame(*arguments, fit=fitting.fit, **rows):
+        result = fit(*arguments, **rows)
+        result.model.summary["wild_rows"] = [9]
+        return result
+
+    monkeypatch.setattr(fitting, "fit", fit_and_blame)
+    out = talweg(f"fit t.csv -t deflection {CHEAP}").out
+    assert "like a slip: line 12." in out and "10 rows are copies" in out
+
+
+def test_a_quantile(talweg):
+    assert "pinball" in talweg(f"{FIT} --loss quantile --quantile 0.9").out
+    assert load("beam.talweg").loss.quantile == 0.9
+
+
+def test_many_targets_get_a_short_summary(talweg):
+    curves = {f"y{k}": pl.col("length") + k * pl.col("width") for k in range(40)}
+    pl.read_csv("beam.csv")[:100].select("length", "width", **curves).write_csv("t.csv")
+    out = talweg("fit t.csv -t 3-42 --solver lbfgs --hidden 3 --max-iter 5").out
+    assert "37 more targets" in out and "all 40" in out and "worst: y" in out
+    assert len(out.splitlines()) < 30

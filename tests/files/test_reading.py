@@ -1,12 +1,17 @@
 """Files as people save them give the table they mean, or a message that names the way out."""
 
+import bz2
 import csv
 import datetime
+import gzip
 import io
+import lzma
 import random
+import zipfile
 
 import polars as pl
 import pytest
+import scipy.io
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
@@ -289,3 +294,112 @@ def test_a_damaged_file_is_named(read, tmp_path, suffix):
     (tmp_path / f"t.{suffix}").write_text(CLEAN)
     with pytest.raises(ValueError, match=f"t.{suffix}: "):
         read(tmp_path / f"t.{suffix}")
+
+
+def zipped(content):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("folder/t.csv", content)
+        archive.writestr("__MACOSX/folder/._t.csv", "")
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pack"),
+    [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress), ("ZIP", zipped)],
+)
+def test_compressed_text(read, tmp_path, suffix, pack):
+    path = tmp_path / f"t.csv.{suffix}"
+    for encoding in "utf-8", "utf-16":
+        path.write_bytes(pack(EUROPEAN.encode(encoding)))
+        assert_frame_equal(read(path), EXPECTED)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(ValueError, match="cannot be unpacked"):
+        read(path)
+
+
+def test_feather_and_matlab(read, tmp_path):
+    EXPECTED.write_ipc(tmp_path / "t.feather", compression="lz4")
+    assert_frame_equal(read(tmp_path / "t.feather"), EXPECTED)
+    columns = {name: EXPECTED[name].to_numpy() for name in EXPECTED.columns}
+    for variables in columns | {"rate": 50}, {"run": columns}:
+        scipy.io.savemat(tmp_path / "t.mat", variables)
+        assert_frame_equal(read(tmp_path / "t.mat"), EXPECTED)
+    for X in (numbers := EXPECTED["a", "b"].to_numpy()), numbers.T:
+        scipy.io.savemat(tmp_path / "t.mat", {"X": X, "y": columns["y"]})
+        assert (
+            read(tmp_path / "t.mat").rename({"X_1": "a", "X_2": "b"}).equals(EXPECTED.drop("kind"))
+        )
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+@pytest.mark.parametrize("header", ["a b y", "# a b y", "#a b y", "# a b y\n# ----"])
+def test_comments_of_any_length_and_in_any_place(read, separator, header):
+    notes = '# Here y, "the flow, is in l/s\n# Of y today\n\n' * 150
+    table = "\n1 2 3\n4 5 6\n#\n7 8 9\n"
+    lines = header.replace("a b y", "a b y".replace(" ", separator)) + table.replace(" ", separator)
+    content = notes + lines.replace("#\n", "# pump was off\n") + "# end\n"
+    assert read(content).rows() == [(1, 2, 3), (4, 5, 6), (7, 8, 9)]
+
+
+def test_a_hash_that_is_no_comment(read):
+    labelled = "#,a,y\n" + "".join(f"#{i % 2},{i % 7},{i % 5}\n" for i in range(300))
+    assert read(labelled).shape == (300, 3)
+    assert read("a,y\n1,2\n#N/A,3\n5,1\n")["a"].to_list() == [1, None, 5]
+    with pytest.raises(ValueError, match="no column 'y'"):
+        read("#  y  std dev\n1 2 3 4\n5 6 7 8\n")
+
+
+def test_names_and_cells_that_differ_in_number(read):
+    rows = [(1, 2), (3, 4), (5, 9)]
+    assert read("a\ty\tRemark\n1\t2\n3\t4\n5\t9\n").rows() == rows
+    assert read("a,y,Remark\n1,2\n3,4,odd\n5,9\n")["Remark"].to_list() == [None, "odd", None]
+    assert read("a;y;,,,,\n1;2;,,\n3;4;,,,\n5;9;\n;;,,,,\n").rows() == rows
+    assert read('"a" "y"\n"1" 1 2\n"2" 3 4\n"3" 5 9\n')["a", "y"].rows() == rows
+
+
+def test_advice_covers_every_faulty_line_at_once(read, small_blocks):
+    lines = ["a,y", *(f"{i % 7},{i % 5}" for i in range(40))]
+    for fault in "lost", "lost,1":
+        faulty = [fault if i in (20, 30, 31, 32) else line for i, line in enumerate(lines, 1)]
+        with pytest.raises(ValueError, match=r"line 20.* 3 more.* --skip-rows 20,30-32"):
+            read("\n".join(faulty))
+    with pytest.raises(ValueError, match="39 more are wrong too; correct the file"):
+        read("a,y\n" + "7,8,9\n" * 40)
+
+
+def test_too_many_columns_are_refused_before_they_are_split(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_split", None)
+    with pytest.raises(ValueError, match="100,001 columns"):
+        read("x," * 100_001 + "y\n" + ("1," * 100_001 + "1\n") * 2)
+
+
+def test_compact_times_and_times_of_day(read):
+    table = read("t,at,y\n20180101:0000,9:30 PM,1\n20180102T013005,18.00.05,2\n,,3\n")
+    assert table["t"][:2].to_list() == [
+        datetime.datetime(2018, 1, 1),
+        datetime.datetime(2018, 1, 2, 1, 30, 5),
+    ]
+    assert table["at"].dt.total_seconds().to_list() == [77400, 64805, None]
+    assert read("a,y\n1,1:00:30\n2,26:00\n")["y"].to_list() == [3630, 93600]
+    with pytest.raises(ValueError, match=r"line 3.*no time zone"):
+        read("t,y\n2024-01-01T12:00Z,1\n2024-01-01T13:00,2\n")
+
+
+def test_na_is_a_level_only_among_codes(read):
+    def levels(*others, **options):
+        content = "a,y\n" + "".join(f"{level},1\n" for level in ("NA", *others))
+        return read(content, **options)["a"][0]
+
+    assert levels("DE", "ZA") == levels("EMEA", "APAC") == "NA"
+    assert levels("oak", "ash") is levels("M", "F") is levels("DE", "ZA", missing=("NA",)) is None
+    assert levels("oak", "ash", not_missing=("NA",)) == "NA"
+
+
+def test_the_quick_way_through_decimal_commas_and_gap_words_is_exact(read, small_blocks):
+    early = "1,5;?;v.1;1\n2,5;3;v.2;2\n" * 20
+    table = read(f"a;b;c;y\n{early}1.234;n/a;v.3;3\n{early}")
+    assert table.rows()[39:42] == [
+        (2.5, 3, "v.2", 2),
+        (1234, None, "v.3", 3),
+        (1.5, None, "v.1", 1),
+    ]

@@ -120,3 +120,27 @@ def test_cautions(read):
 def test_refused(read, columns, roles, message):
     with pytest.raises(ValueError, match=message):
         read(columns, **roles)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "targets"),
+    [("4-6", "y1 y2 y-3"), ("Y?", "y1 y2"), ("y*", "y y1 y2 y-3"), ("y1-y2,y-3", "y1 y2 y-3")],
+)
+def test_ranges_and_patterns(read, wanted, targets):
+    assert read({"y1": A, "y2": B, "y-3": A}, (wanted,)).y.columns == targets.split()
+
+
+@pytest.mark.parametrize("code", [-200, -999, 9999, 999.9])
+def test_a_repeated_code_stops_in_a_target_and_is_noted_in_an_input(read, code):
+    coded = np.where(np.arange(N) % 20, 30 + 5 * NOISE, code)
+    with pytest.raises(ValueError, match=f"10 rows.*--missing {code},.*--not-missing {code}"):
+        read({"y": coded})
+    assert read({"y": coded}, options={"missing": (str(code),)}).y.height == 190
+    assert read({"y": coded}, options={"not_missing": (str(code),)}).y.height == 200
+    assert f"--missing {code}" in read({"a": coded}).notes[0]
+
+
+def test_zeros_caps_and_long_tails_are_no_codes(read):
+    tail = np.exp(2 * NOISE)
+    for y in np.where(A > 0, 500 + B, 0), (100 * tail).clip(0, 1000), (10 * tail).round():
+        assert not any("far from" in note for note in read({"y": y}).notes)

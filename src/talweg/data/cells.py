@@ -12,7 +12,7 @@ Kind = Literal["number", "text", "date", "time"]
 COMPLEX = "Complex data not supported: give real and imaginary parts as columns."
 TRUTH = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
-_DAY = np.timedelta64(1, "D")
+_ONE_DAY = np.timedelta64(1, "D")
 
 _SPREADSHEET_ERROR = r"#[A-Z][A-Z/0_]+[!?]|#N/A|#NV"
 GAP_WORDS = rf"|\?|NA|(?i:n/a|nan|null|<na>)|NaT|\\N|{_SPREADSHEET_ERROR}"
@@ -68,7 +68,7 @@ def read_cells(values: Any, as_levels: bool = False) -> Cells:
     if code == "m":
         return Cells("time", values / np.timedelta64(1, "s"))
     if code == "M":
-        return Cells("date", (values.astype("M8[us]") - np.datetime64(0, "us")) / _DAY)
+        return Cells("date", (values.astype("M8[us]") - np.datetime64(0, "us")) / _ONE_DAY)
     if code in "fiub" and not as_levels:
         return Cells("number", values.astype(np.float64, copy=False))
     items = values.tolist()
@@ -119,7 +119,7 @@ def from_object(item: Any) -> float:
     if isinstance(item, datetime.datetime) and item.tzinfo:
         return item.timestamp() / 86_400
     if isinstance(item, (datetime.date, np.datetime64)):
-        return float((np.array(item, "M8[us]") - np.datetime64(0, "us")) / _DAY)
+        return float((np.array(item, "M8[us]") - np.datetime64(0, "us")) / _ONE_DAY)
     if isinstance(item, (datetime.timedelta, np.timedelta64)):
         return float(np.timedelta64(item) / np.timedelta64(1, "s"))
     if isinstance(item, datetime.time):

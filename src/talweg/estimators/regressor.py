@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
+from talweg.cluster import is_distributed
+from talweg.data.survey import read_part
 from talweg.estimators.base import BaseMLP
 
 
@@ -80,6 +82,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         """R², averaged over the targets."""
         from sklearn.metrics import r2_score
 
+        if not is_distributed(X) and not is_distributed(y):
+            part = read_part(X, y, sample_weight, classify=False)
+            y = self._fitted().schema.in_target_order(part.y, part.target_names)
         return self._score(r2_score, X, y, sample_weight)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -264,6 +264,8 @@ def _split(
 
 def _merit(lines: list[str], separator: str) -> tuple[int, int]:
     """How many rows the separator cuts to one width, then how many numbers it sets free."""
+    if not any(separator in line or (separator == SPACE and "\t" in line) for line in lines):
+        return 0, separator == ","
     split: list[Row] = list(_split(lines[:HEAD_ROWS], separator, strict=False))
     rows = [cells for _, cells in split if len(cells) > 1 and not cells[0].startswith("#")]
     if separator == SPACE:  # not the spaces that pad another separator

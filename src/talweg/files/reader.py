@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import polars as pl
@@ -138,7 +138,9 @@ class Reader:
             return "time" if column.dtype in (pl.Duration, pl.Time) else "date"
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise ValueError(f"column {name!r} holds {column.dtype}; leave it out with --ignore")
-        if cells is self.head and self._gap_word(name, "point") == "":
+        if cells is self.head and any(
+            self._gap_word(name, d) is not None for d in get_args(Decimal)
+        ):
             return "number"
         column = column.cast(pl.String).drop_nulls()
         # A glance may meet nothing but gaps, and a late cell may be neither true nor false.
@@ -269,9 +271,12 @@ class Reader:
 
     @functools.cached_property
     def _decimal_in_head(self) -> Decimal | None:
-        rows = 1 + 5 * _GLANCE // min(self.head.width, 100)
-        text = [column.head(rows) for column in self.head if column.dtype == pl.String]
-        return numbers.decimal_shown(pl.concat(text).str.strip_chars()) if text else None
+        text = [column.head(_GLANCE) for column in self.head if column.dtype == pl.String]
+        cells = pl.concat(text or [pl.Series(dtype=pl.String)])
+        cells = cells.filter(cells.str.contains(r"\d[.,]|[.,]\d"))
+        return numbers.decimal_shown(
+            cells.gather_every(1 + len(cells) // _GLANCE).str.strip_chars()
+        )
 
     @functools.cached_property
     def _has_decimal_point(self) -> bool:

@@ -201,14 +201,14 @@ class _Assembly:
                 name, role, shown, _range(values), values.null_count()
             )
             return values
-        counts = values.drop_nulls().rename("level").value_counts()
+        levels = values.unique().drop_nulls()
         may_respell = role != "group" and not self.is_sample
-        if usual := words.variant_spellings(counts) if may_respell else {}:
+        if usual := words.variant_spellings(values, levels) if may_respell else {}:
             values = values.replace(usual)
             rare, common = next(iter(usual.items()))
             others = f", and {len(usual) - 1} more likewise" if len(usual) > 1 else ""
             self.notes.append(f"In {name!r}, {rare!r} is read as {common!r}{others}.")
-        levels = counts["level"].filter(~counts["level"].is_in(list(usual))).sort()
+        levels = levels.filter(~levels.is_in(list(usual))).sort()
         if "NA" in levels and "NA" not in self.table.options.not_missing:
             self.notes.append(
                 f"In {name!r}, NA is a code like the others; --missing NA makes it a gap."

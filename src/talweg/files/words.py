@@ -53,11 +53,13 @@ def _key(level: str) -> str:
     return level.casefold() if is_word and level in plain_cases else level
 
 
-def variant_spellings(counts: pl.DataFrame) -> dict[str, str]:
-    """The commonest spelling for each rarer one: steel for Steel, 3 for 3.0.
-
-    `counts` has each `level` and its `count`.
-    """
+def variant_spellings(cells: pl.Series, levels: pl.Series) -> dict[str, str]:
+    """The commonest spelling for each rarer one: steel for Steel, 3 for 3.0."""
+    loose = levels.str.normalize("NFKC").str.to_uppercase().str.replace_all(r"\s|\.0*\s*$", "")
+    alike = levels.filter(loose.is_duplicated())  # Mostly none are, and counting can be spared.
+    if alike.is_empty():
+        return {}
+    counts = cells.filter(cells.is_in(alike.implode())).rename("level").value_counts()
     commonest: dict[str, str] = {}
     return {
         level: usual
