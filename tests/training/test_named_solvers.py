@@ -153,7 +153,8 @@ def test_a_sweep_finds_that_one_unit_is_too_few():
     assert result.held_out_errors.shape == (2, 3)
     assert result.table()[0]["best"] > 0.1 > 0.01 > result.table()[1]["best"]
     assert result.best_estimator.hidden_layer_sizes == (4,)
-    assert result.best_estimator.held_out_["rmse"] == pytest.approx(result.held_out_errors.min())
+    assert result.best_estimator.held_out_["rows"] == len(X_SINE)
+    assert result.best_estimator.held_out_["rmse"] < 0.01
 
 
 def test_compare_starts_every_solver_from_the_same_weights(noisy):

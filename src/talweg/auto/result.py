@@ -12,6 +12,7 @@ from talweg.model.member import Member
 from talweg.model.model import Model, blend
 from talweg.model.spread import Spread
 from talweg.model.summary import Summary, in_words
+from talweg.network.rows import Rows
 
 MOST_ROWS_SMOOTH = 5000  # a surrogate that another optimizer may be run on
 
@@ -27,6 +28,7 @@ class Fit:
     leader: Trained  # of the first member
     splits: list[Split]
     held_out: Scored | None
+    trained_on: Rows  # by any of the model's networks
 
 
 class Interrupted(KeyboardInterrupt):
@@ -88,7 +90,8 @@ def combine(
         scores=list(scores),
         stop=shares[0][0].stop,
     )
-    return assemble(examples, loss, members, shares[0][0], [split], held_out, spread, summary)
+    fit = assemble(examples, loss, members, shares[0][0], [split], held_out, spread, summary)
+    return replace(fit, trained_on=split.train)
 
 
 def to_members(shares: Sequence[tuple[Trained, float]]) -> list[Member]:
@@ -107,12 +110,14 @@ def assemble(
 ) -> Fit:
     """Make the model. `choice` has the summary's candidates, explanation, scores and stop."""
     schema, history = examples.schema, leader.history
+    filled = zip(schema.columns, examples.inputs.count.tolist(), strict=True)
     is_folded = held_out is not None and examples.validation is None
     summary = choice | Summary(
         task=loss.task,
         rows=examples.n_rows,
         seed=examples.seed,
         unused_columns=[column.name for column in schema.columns if not column.used],
+        constant_columns=[column.name for column, count in filled if count and not column.used],
         wild_rows=list(examples.wild_rows),
         rows_together=examples.folds.rows_together if is_folded else 0,
         held_out=None if held_out is None else loss.measure(schema, held_out),
@@ -120,4 +125,5 @@ def assemble(
         history={"value": history.value, "validation": history.validation},
     )
     smooth = schema.classes is None and examples.n_rows <= MOST_ROWS_SMOOTH
-    return Fit(Model(schema, loss, members, spread, summary, smooth), leader, splits, held_out)
+    model = Model(schema, loss, members, spread, summary, smooth)
+    return Fit(model, leader, splits, held_out, examples.rows)

@@ -109,6 +109,7 @@ def to_examples(
     like: Schema | None = None,
     reviewed: bool = False,
     keep: Collection[str] = (),
+    fewest_rows: int = 2,
 ) -> Examples:
     """Check and convert the rows. With `like`, its columns and classes are kept.
 
@@ -119,7 +120,7 @@ def to_examples(
     if not survey.kinds:
         shape = (survey.n_rows, 0)
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
-    if survey.n_rows < (1 if like or classes is not None else 2):
+    if survey.n_rows < (1 if like or classes is not None else fewest_rows):
         raise ValueError(f"X has {survey.n_rows} sample(s), and training needs at least 2 rows.")
     if like is None and classify:
         classes = survey.classes() if classes is None else np.unique(classes)
@@ -233,7 +234,8 @@ def _with_ranges(columns: list[Column], inputs: Moments, n_rows: int, widen: boo
             low, high = min(low, column.low), max(high, column.high)
         elif not count:
             low = high = 0.0
-        ranged.append(column._replace(low=low, high=high, used=used))
+        is_same = widen and low == column.low and high == column.high
+        ranged.append(column if is_same else column._replace(low=low, high=high, used=used))
     return ranged
 
 

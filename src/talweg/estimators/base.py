@@ -25,6 +25,7 @@ from talweg.optimize.method import Method
 from talweg.training import fitting
 from talweg.training.curvature import curvature
 from talweg.training.streaming import Stream
+from talweg.training.warm import Start, row_marks
 
 _OPTIONS = [field.name for field in fields(Options)]
 
@@ -76,7 +77,8 @@ class BaseMLP(BaseEstimator):
         work and its `n_iter`, `loss` and `validation_loss`. Raising StopIteration ends the fit.
         After Ctrl-C the estimator has the best weights so far.
         """
-        start = getattr(self, "model_", None) if self.warm_start else None
+        model = getattr(self, "model_", None) if self.warm_start else None
+        start = model and Start(model, getattr(self, "_marks", None))
         rows = {
             "sample_weight": sample_weight,
             "groups": groups,
@@ -84,13 +86,13 @@ class BaseMLP(BaseEstimator):
             "X_val": X_val,
             "y_val": y_val,
         }
-        y, watch = self._prepare_targets(y, start), _watcher(callback, self.verbose)
+        y, watch = self._prepare_targets(y, model), _watcher(callback, self.verbose)
         try:
             fit = fitting.fit(X, y, self._options(), start=start, watch=watch, **rows)
         except fitting.Interrupted as interruption:
-            self._adopt(interruption.fit)
+            self._adopt_fit(interruption.fit, start)
             raise KeyboardInterrupt from None
-        self._adopt(fit)
+        self._adopt_fit(fit, start)
         if self.verbose:
             print(f"\r{self.explanation_} {self.stop_reason_}", file=sys.stderr)
         return self
@@ -180,6 +182,11 @@ class BaseMLP(BaseEstimator):
         self._flat_once_fitted = len(shape) == 1 if model is None else self._flat_target
         return y
 
+    def _adopt_fit(self, fit: fitting.Fit, start: Start | None = None) -> None:
+        """Also note the rows that it trained on, so that a warm start does not score on them."""
+        self._adopt(fit)
+        self._marks = start.marks_after(fit) if start else row_marks(fit.trained_on)
+
     def _adopt(self, fit: fitting.Fit) -> None:
         self._adopt_model(fit.model)
         self._flat_target: bool = self._flat_once_fitted
@@ -193,6 +200,7 @@ class BaseMLP(BaseEstimator):
     def _adopt_model(self, model: Model) -> None:
         summary, self.model_ = model.summary, model
         self.__dict__.pop("_stream", None)
+        self.__dict__.pop("_marks", None)
         self.n_features_in_ = len(model.schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.schema.named:

@@ -43,7 +43,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self._score(accuracy_score, X, y, sample_weight)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """One more iteration on these rows. The first call fixes the classes and the encoding."""
+        """One more iteration on these rows. The first call fixes the classes."""
         if classes is not None and hasattr(self, "model_") and set(classes) != set(self.classes_):
             raise ValueError(f"classes must stay as they were at first: {self.classes_.tolist()}.")
         return self._partial_fit(X, y, classes=classes, sample_weight=sample_weight)

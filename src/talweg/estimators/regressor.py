@@ -45,7 +45,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     n_iter_no_change : int
         Iterations without a better held-out error before training stops.
     warm_start : bool
-        Go on from the leading network of the last fit.
+        Go on from the networks of the last fit.
     dtype : {"float32", "float64"}
     n_jobs : int
         Threads; all cores by default. The model does not depend on it.
@@ -88,7 +88,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return self._score(r2_score, X, y, sample_weight)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """One more iteration on these rows. The first call fixes the scaling and the levels."""
+        """One more iteration on these rows. Scales settle over the first hundred rows."""
         return self._partial_fit(X, y, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:

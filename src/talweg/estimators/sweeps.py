@@ -43,7 +43,7 @@ def sweep(
         solver=solver,
         restarts=restarts,
     )
-    best._adopt(result.fit)
+    best._adopt_fit(result.fit)
     return SweepResult(**vars(result), best_estimator=best)
 
 

@@ -1,6 +1,8 @@
 """The learner that trains one given design, as a named solver does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from talweg.data.examples import Examples, Split
 from talweg.learners.design import Design, Setup
@@ -50,6 +52,8 @@ def plain_design(
         net = setup.network((20,) if method.name == "lm" else (100,), "tanh")
     else:
         net, head = like.architecture, Head(like.link, loss.formulas(examples, like.link))
+        if like.weights.dtype == np.float64:
+            options = replace(options, dtype="float64")
         setup = Setup(options, Encoding(net.features), head)
     alpha = DEFAULT_ALPHA if options.alpha is None else options.alpha
     return setup.design(net, method, options.stopping(), alpha)

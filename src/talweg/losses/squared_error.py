@@ -46,7 +46,7 @@ class SquaredError(Regression):
         return super().may_take_logs(examples) | has_zeros
 
     def check(self, examples: Examples, link: Link | None = None) -> None:
-        if link is not None:
+        if link is not None and link.has_logs:
             need = "this model learned that target on a log scale; fit a new one"
             require_positive(examples, link.logs, need, or_zero=True)
             require_positive(examples, link.logs & (link.factor != 1), need)

@@ -27,6 +27,7 @@ class Summary(TypedDict, total=False):
     rows: int
     seed: int
     unused_columns: list[str]
+    constant_columns: list[str]  # those among them that `partial_fit` uses once they vary
     rows_together: int | None  # copies that were kept in one fold; None if not counted
     wild_rows: list[int]  # left out for their targets, counting from 0
     held_out: dict[str, Any] | None  # from `Loss.measure`
