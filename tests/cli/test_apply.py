@@ -89,7 +89,8 @@ def test_evaluate_agrees_with_the_predictions(talweg):
 
 def test_export(talweg):
     talweg("export m.talweg -o beam_model.py")
-    talweg("export m.talweg -o beam.c --prefix beam")
+    printed = talweg("export m.talweg -o beam.c --prefix beam").out
+    assert all(word in printed for word in ("weights", "flash", "stack", "-DBEAM_SINGLE"))
     rows = pl.read_csv("beam.csv").drop("deflection").rows()
     exported = runpy.run_path("beam_model.py")["predict"](rows)
     expected = read(talweg("predict m.talweg beam.csv").out)[:, 0]

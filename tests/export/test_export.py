@@ -15,6 +15,7 @@ import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
+from committees import AWKWARD, committee, mixed_table, new_rows
 
 import talweg
 from talweg.data.columns import Column
@@ -25,21 +26,9 @@ from talweg.losses.squared_error import SquaredError
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.network.architecture import Architecture
-from talweg.network.features import Feature, Shape
-from talweg.network.kernels.activations import ACTIVATIONS
+from talweg.network.features import Shape
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-O2"]
-AWKWARD = [
-    "say \"hi\" ''' \\",
-    "two\nlines\r",
-    "*/ x /* {{ p }} %s",
-    "what??/",
-    "größe ☃ 😀",
-    "nul\0inside",
-    "nul",
-    "",
-    "é" * 2100,
-]
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
 
 
@@ -116,64 +105,6 @@ def check(request, tmp_path):
     return compare
 
 
-def mixed_table(rows, seed, levels=AWKWARD):
-    rng = np.random.default_rng(seed)
-    columns = [
-        1e9 + rng.normal(size=rows),
-        rng.choice(np.array(levels, object), rows),
-        np.datetime64("2020-01-01", "us") + rng.integers(0, 20_000, rows).astype("m8[h]"),
-        np.full(rows, 7.0),
-        1e-60 * rng.normal(size=rows),
-        rng.choice(np.array(["oak", "ash"], object), rows),
-    ]
-    frame = pd.DataFrame(dict(zip(AWKWARD, columns, strict=False)))
-    return frame.mask((rng.random(frame.shape) < 0.1) & (np.arange(6) != 3))
-
-
-def new_rows():
-    return mixed_table(200, 1, [*AWKWARD, "unseen", "nul\0other"])
-
-
-COLUMNS = [
-    Column(AWKWARD[0], "number"),
-    Column(AWKWARD[1], "text", tuple(AWKWARD)),
-    Column(AWKWARD[2], "date"),
-    Column(AWKWARD[3], "number", used=False),
-    Column(AWKWARD[4], "number"),
-    Column(AWKWARD[5], "text", ("ash", "oak")),
-]
-
-
-def random_features(rng):
-    """Every shape on every column that is used."""
-    features = [Feature(1, Shape.LEVEL, code, fill=code) for code in range(len(AWKWARD))]
-    for column, center, scale in (0, 1e9, 1), (1, 4, 0.3), (2, 18_700, 0.01), (4, 0, 1e60):
-        for shape in Shape:
-            shift, fill, height = rng.normal(size=3)
-            features.append(Feature(column, shape, center + shift / scale, scale, fill, height))
-    return rng.permutation(np.array([*features, Feature(5, Shape.LEVEL, 1, fill=1)]))
-
-
-def committee(loss, n_outputs, classes=None, dtypes=("float32",)):
-    rng = np.random.default_rng(0)
-    tables, members = [random_features(rng), random_features(rng)[:13]], []
-    layouts = [(16, 9), (5,), (33, 8, 3), (), (24,), (7, 7)]
-    for i, share in enumerate(rng.dirichlet(np.full(len(layouts), 5))):
-        net = Architecture(tables[i % 2], layouts[i], n_outputs, ACTIVATIONS[-i % 5])
-        weights = rng.normal(0, 0.3, net.n_weights).astype(dtypes[i % len(dtypes)])
-        logs = np.arange(n_outputs) < i % 3  # for none of the targets, for one, or for two
-        link = Link.numbers(*rng.uniform(0.2, 1, (2, n_outputs)), logs, 0.1 if i % 2 else -np.inf)
-        link = replace(link, high=np.full(n_outputs, 2.0)) if i > 3 else link
-        if classes is not None:
-            link = Link.unscaled("two_classes" if loss == "logistic" else "classes", n_outputs)
-        members.append(Member(net, weights, link, share))
-    return Model(
-        Schema(COLUMNS, True, AWKWARD[: n_outputs if classes is None else 1], classes),
-        SquaredError(),
-        members,
-    )
-
-
 @pytest.mark.parametrize(
     ("loss", "n_outputs", "classes"),
     [
@@ -184,6 +115,13 @@ def committee(loss, n_outputs, classes=None, dtypes=("float32",)):
 )
 def test_a_varied_committee(check, loss, n_outputs, classes):
     check(committee(loss, n_outputs, classes), new_rows())
+
+
+@needs_compiler
+def test_c_compiles_without_c99s_restrict(tmp_path):
+    """MSVC lacks the word in its default mode, as GCC does in this one."""
+    export(committee("huber", 3), tmp_path / "m.c")
+    subprocess.run(["cc", "-std=gnu89", "-fsyntax-only", tmp_path / "m.c"], check=True)
 
 
 def test_float64_keeps_its_digits(check):
@@ -327,7 +265,11 @@ def test_the_module_imports_only_numpy(exported):
 
 @pytest.mark.parametrize(
     ("name", "prefix", "message"),
-    [("m.txt", "a", r"\.onnx, \.c or \.py"), ("m.c", "a b", "prefix"), ("m.c", "", "prefix")],
+    [
+        ("m.txt", "a", r"\.onnx, \.c, \.py or \.xlsx"),
+        ("m.c", "a b", "prefix"),
+        ("m.c", "", "prefix"),
+    ],
 )
 def test_a_refusal_leaves_the_old_file(exported, tmp_path, name, prefix, message):
     (tmp_path / name).write_text("old")

@@ -102,17 +102,18 @@ def evaluate(
 def export(
     model_file: ModelFile,
     output: Annotated[
-        Path, option("FILE", "A name that ends in .onnx, .c or .py.", "--output", "-o")
+        Path, option("FILE", "A name that ends in .onnx, .c, .py or .xlsx.", "--output", "-o")
     ],
     prefix: Annotated[str, option("NAME", "What the names in C start with.")] = "talweg",
 ) -> None:
-    """Write a model as one standalone ONNX, C or Python file."""
-    from talweg.export import export
+    """Write a model as one ONNX, C or Python file, or as a workbook."""
+    from talweg.export import export, footprint
     from talweg.model.file import load
 
     outputs.check_outputs([output], [model_file])
-    export(load(model_file), output, prefix)
-    say(f"Wrote {output}")
+    model = load(model_file)
+    export(model, output, prefix)
+    say(f"Wrote {output}", *footprint.describe(model, prefix))
 
 
 class _Screen(io.RawIOBase):

@@ -132,7 +132,7 @@ class BaseMLP(BaseEstimator):
         file.save(replace(model, summary=model.summary | extras), path)
 
     def export(self, path: str | os.PathLike[str], prefix: str = "talweg") -> None:
-        """Write a standalone `.onnx`, `.c` or `.py` file. `prefix` starts the names in C."""
+        """Write a standalone `.onnx`, `.c`, `.py` or `.xlsx` file. `prefix` starts C's names."""
         from talweg.export import export
 
         export(self._fitted(), path, prefix=prefix)

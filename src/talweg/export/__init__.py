@@ -1,4 +1,4 @@
-"""A model as one standalone file: ONNX, C or Python."""
+"""A model as one standalone file: ONNX, C, Python or a workbook."""
 
 import os
 from pathlib import Path
@@ -24,7 +24,13 @@ def export(model: Model, path: str | os.PathLike[str], prefix: str = "talweg") -
             from talweg.export.to_python import to_python
 
             content = to_python(model).encode()
+        case ".xlsx":
+            from talweg.export.to_xlsx import to_xlsx
+
+            content = to_xlsx(model)
         case _:
-            raise ValueError(f"Cannot export to {os.fspath(path)!r}: end it in .onnx, .c or .py.")
+            raise ValueError(
+                f"Cannot export to {os.fspath(path)!r}: end it in .onnx, .c, .py or .xlsx."
+            )
     with replacing(path) as stream:
         stream.write(content)

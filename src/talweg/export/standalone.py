@@ -46,9 +46,17 @@ FUNCTIONS: dict[str, Any] = {
     "tanh": lambda z: np.tanh(z, out=z),
     "relu": lambda z: np.maximum(z, 0, out=z),
     "silu": lambda z: np.multiply(z, _logistic(z.copy()), out=z),
+    "sine": lambda z: np.sin(z, out=z),
     "logistic": _logistic,
     "softmax": _softmax,
 }
+
+
+def _look_up(table: Any, columns: Any, strides: Any, keys: Any, values: Any) -> Any:
+    """Further lines for the table. A key's digit is a level's code plus 2, or 0 at a gap."""
+    wanted = strides @ np.fmax(table[columns] + 2, 0).astype(np.int64)
+    found = np.searchsorted(keys[:-1], wanted)
+    return values[found].T * (keys[found] == wanted)
 
 
 def array(dtype: str, shape: tuple[int, ...], encoded: str) -> Any:
@@ -59,11 +67,11 @@ class Predictor:
     """The column encoding and the committee. Inside, an array has a line for each unit."""
 
     def __init__(
-        self, columns: Any, named: bool, classes: Any, groups: Any, z_limit: float
+        self, columns: Any, named: bool, classes: Any, lookups: Any, groups: Any, z_limit: float
     ) -> None:
         self.columns = [Column(**column) for column in columns]
         self.named, self.classes, self.groups = named, classes, groups
-        self.z_limit = z_limit
+        self.lookups, self.z_limit = lookups, z_limit
         self.dtype = groups[0]["networks"][0]["layers"][0].dtype
         self.has_levels = any(column.levels for column in self.columns)
 
@@ -73,6 +81,10 @@ class Predictor:
         if self.classes is not None:
             return self.classes[result.argmax(axis=1)]
         return result[:, 0] if result.shape[1] == 1 else result
+
+    def predict_labels(self, X: Any) -> Any:
+        """A column for each of several labels that a row can have."""
+        return self.classes[(self.outputs(X) > 0.5).astype(int)]
 
     def outputs(self, X: Any) -> Any:
         """A column for each target, or with the probability of each class."""
@@ -84,6 +96,8 @@ class Predictor:
             for position in np.flatnonzero(np.isinf(chunk).any(axis=1)):
                 if (column := self.columns[position]).used:
                     raise ValueError(f"Column {column.name!r} is infinite. Use NaN for a gap.")
+            if self.lookups:
+                chunk = np.vstack([chunk, *(_look_up(chunk, **lookup) for lookup in self.lookups)])
             for group in self.groups:
                 parts = [self._features(chunk, **inputs) for inputs in group["inputs"]]
                 features = np.concatenate(parts, dtype=self.dtype)

@@ -8,7 +8,14 @@ import jinja2
 import numpy as np
 
 from talweg.data.columns import UNSEEN
-from talweg.export.committee import plain_labels, precision, to_groups
+from talweg.export.committee import (
+    UNBOUNDED,
+    has_one_class,
+    output_names,
+    precision,
+    to_groups,
+    to_lookups,
+)
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 
@@ -17,13 +24,38 @@ LONGEST_LITERAL = 4095  # that C99 promises
 UNSAFE = re.compile(rb'[^ -~]|["\\?]|(?<=/)\*|\*(?=/)')
 
 
+class CLayout:
+    """The tables that the file holds, the functions that it needs, and the sizes of its arrays."""
+
+    def __init__(self, model: Model) -> None:
+        self.groups, self.lookups = to_groups(model), to_lookups(model)
+        self.single = precision(model) == np.float32
+        self.inputs = [inputs for group in self.groups for inputs in group.inputs]
+        self.networks = networks = [network for group in self.groups for network in group.networks]
+        self.shapes = {inputs.shape for inputs in self.inputs}
+        self.activations = {network.activation for network in networks}
+        self.links = {network.link for network in networks}
+        self.widest = max(layer.shape[1] for network in networks for layer in network.layers)
+        self.most_inputs = max(len(network.layers[0]) - 1 for network in networks)
+        self.n_looked_up = sum(lookup.values.shape[1] for lookup in self.lookups)
+        self.most_digits = max((len(lookup.columns) for lookup in self.lookups), default=0)
+        keys = (
+            lookup.strides[0] * (len(model.schema.columns[lookup.columns[0]].levels) + 2)
+            for lookup in self.lookups
+        )
+        self.key_type = "uint32_t" if max(keys, default=0) < 2**32 else "uint64_t"
+        scales = np.concatenate([x.scale for x in self.inputs] + [x.scale for x in networks])
+        offsets = [each.center for each in self.inputs] + [each.offset for each in networks]
+        sizes = np.abs(np.concatenate([scales, 1 / scales[scales != 0], *offsets]))
+        self.fits_single = bool(sizes.max() < 1e37)
+
+
 def to_c(model: Model, prefix: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise ValueError(
             f"The prefix must be a letter followed by letters, digits and _, not {prefix!r}."
         )
-    groups, single = to_groups(model), precision(model) == np.float32
-    networks = [network for group in groups for network in group.networks]
+    layout = CLayout(model)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("talweg.export", "."),
         undefined=jinja2.StrictUndefined,
@@ -36,19 +68,11 @@ def to_c(model: Model, prefix: str) -> str:
         p=prefix,
         P=prefix.upper(),
         model=model,
-        outputs=model.schema.targets
-        if model.schema.classes is None
-        else plain_labels(model.schema.classes).tolist(),
-        groups=groups,
-        networks=networks,
-        shapes={inputs.shape for group in groups for inputs in group.inputs},
-        activations={network.activation for network in networks},
-        links={network.link for network in networks},
-        widest=max(layer.shape[1] for network in networks for layer in network.layers),
-        most_inputs=max(len(network.layers[0]) - 1 for network in networks),
-        single=single,
-        f="f" if single else "",
-        series=[1 / math.factorial(k) for k in range(7 if single else 13, 0, -1)],
+        outputs=output_names(model),
+        one_class=has_one_class(model),
+        **vars(layout),
+        series=[1 / math.factorial(k) for k in range(13, 0, -1)],
+        unbounded=UNBOUNDED,
         z_limit=Z_LIMIT,
         unseen=UNSEEN,
         zip=zip,

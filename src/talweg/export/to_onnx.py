@@ -6,6 +6,7 @@ short rows. Long rows whose columns are all read as they are stay rows.
 
 import json
 import math
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,25 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from talweg.data.columns import UNSEEN, Column
-from talweg.export.committee import UNBOUNDED, Inputs, Network, plain_labels, precision, to_groups
+from talweg.export.committee import (
+    UNBOUNDED,
+    Group,
+    Inputs,
+    Lookup,
+    Network,
+    is_multilabel,
+    plain_labels,
+    precision,
+    to_groups,
+    to_lookups,
+)
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
-from talweg.optimize.objective import Vector
+from talweg.optimize.objective import Indices, Vector
 
 OPSET, ML_OPSET = 14, 2  # the oldest with all that is needed, so that most runtimes load the file
 LONG_ROW = 8  # columns, from which a row's overhead is less than that of transposing it
-ACTIVATIONS = {"tanh": "Tanh", "logistic": "Sigmoid", "relu": "Relu"}
+ACTIVATIONS = {"tanh": "Tanh", "logistic": "Sigmoid", "relu": "Relu", "sine": "Sin"}
 
 
 class Graph:
@@ -61,11 +73,16 @@ def to_onnx(model: Model) -> bytes:
     gap = ""  # a tensor of strings has no null
     while any(gap in column.levels for column in text):
         gap += "?"
-    groups, terms = to_groups(model), []
+    groups, lookups, terms = list(map(_without_fours, to_groups(model))), to_lookups(model), []
     read = [inputs.column.tolist() for group in groups for inputs in group.inputs]
     by_row = not text and len(numeric) >= LONG_ROW and read == [list(range(len(numeric)))]
     table = "X" if by_row else _table(graph, bool(numeric), text, gap)
     lines = np.argsort(np.argsort([c.kind == "text" for c in model.schema.columns], kind="stable"))
+    if lookups:
+        positions = lines - len(numeric)
+        more = [_look_up(graph, lookup, text, positions[lookup.columns], gap) for lookup in lookups]
+        table = graph("Concat", table, *more, axis=0)
+        lines = np.append(lines, len(lines) + np.arange(sum(k.values.shape[1] for k in lookups)))
     for group in groups:
         parts = [
             _features(
@@ -75,9 +92,7 @@ def to_onnx(model: Model) -> bytes:
         ]
         features = graph("Concat", *parts, axis=0) if len(parts) > 1 else parts[0]
         terms += [_term(graph, features, network, by_row) for network in group.networks]
-    result = terms[0]
-    for term in terms[1:]:
-        result = graph("Add", result, term)
+    result = reduce(partial(graph, "Add"), terms)
 
     inputs = [
         helper.make_tensor_value_info(name, kind, ["rows", len(columns)])
@@ -99,10 +114,14 @@ def to_onnx(model: Model) -> bytes:
     else:
         labels = plain_labels(model.schema.classes)
         about["classes"] = labels.tolist()
-        chosen = graph("Gather", labels, graph("ArgMax", result, axis=1, keepdims=0))
+        width = model.members[0].link.width
+        if is_multilabel(model):
+            chosen, shape = graph.cast(graph("Greater", result, np.float64(0.5)), np.int64), [width]
+        else:
+            chosen, shape = graph("ArgMax", result, axis=1, keepdims=0), []
         outputs = [
-            graph.output("labels", chosen, labels.dtype),
-            graph.output("probabilities", result, np.float64, len(labels)),
+            graph.output("labels", graph("Gather", labels, chosen), labels.dtype, *shape),
+            graph.output("probabilities", result, np.float64, width),
         ]
     opsets = [helper.make_opsetid("", OPSET)]
     if text:
@@ -115,6 +134,26 @@ def to_onnx(model: Model) -> bytes:
     )
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in about.items()})
     return proto.SerializeToString()
+
+
+def _without_fours(group: Group) -> Group:
+    """Repeat a feature, with no weight, where there are four of one shape.
+
+    OpenCV takes a 4 × 1 tensor of doubles for the channels of one pixel, and uses only the first.
+    """
+    ends = np.cumsum([len(inputs.column) for inputs in group.inputs])
+    places = ends[np.diff(ends, prepend=0) == 4]
+    inputs = [
+        Inputs(each.shape, *(np.append(a, a[-1]) for a in each[1:]))
+        if len(each.column) == 4
+        else each
+        for each in group.inputs
+    ]
+    networks = [
+        network._replace(layers=[np.insert(network.layers[0], places, 0, 0), *network.layers[1:]])
+        for network in group.networks
+    ]
+    return Group(inputs, networks)
 
 
 def _table(graph: Graph, has_numbers: bool, text: list[Column], gap: str) -> str:
@@ -133,23 +172,50 @@ def _table(graph: Graph, has_numbers: bool, text: list[Column], gap: str) -> str
     return graph("Concat", *lines, axis=0) if len(lines) > 1 else lines[0]
 
 
+def _look_up(graph: Graph, lookup: Lookup, text: list[Column], positions: Indices, gap: str) -> str:
+    """A line of doubles for each column of the lookup."""
+    encode, digits = partial(graph, "LabelEncoder", domain="ai.onnx.ml"), []
+    for position, stride in zip(positions, lookup.strides, strict=True):
+        levels = text[position].levels
+        digit = encode(
+            graph("Gather", "text", position, axis=1),
+            keys_strings=[*levels, gap],
+            values_int64s=[*range(2, len(levels) + 2), 0],
+            default_int64=1,
+        )
+        digits.append(graph("Mul", digit, stride))
+    found = encode(
+        reduce(partial(graph, "Add"), digits),
+        keys_int64s=lookup.keys.tolist(),
+        values_int64s=list(range(1, len(lookup.keys) + 1)),
+        default_int64=0,
+    )
+    values = graph("Gather", np.insert(lookup.values, 0, 0, axis=0).T, found, axis=1)
+    return graph.cast(values, np.float64)
+
+
 def _operand(values: Vector, by_row: bool = True) -> Any:
     """A number for each column or each line. Runtimes are much quicker if it is one for all."""
     return values[0] if (values == values[0]).all() else values if by_row else values[:, None]
 
 
+def _is_nan(graph: Graph, doubles: str) -> str:
+    return graph("IsNaN", graph.cast(doubles, np.float32))  # tract cannot test doubles.
+
+
 def _features(graph: Graph, x: str, inputs: Inputs, by_row: bool) -> str:
     if inputs.shape == "gap":
-        return graph.cast(graph("IsNaN", graph.cast(x, np.float32)), graph.dtype)
+        return graph.cast(_is_nan(graph, x), graph.dtype)
     center, scale, fill = (_operand(v, by_row) for v in (inputs.center, inputs.scale, inputs.fill))
     z = graph("Sub", x, center)
     if (scale != 1).any():
         z = graph("Mul", z, scale)
     if inputs.shape == "wave":
-        z, fill = graph("Sub", z, graph("Round", z)), fill - np.rint(fill)
-    z = graph.cast(z, graph.dtype)
-    if inputs.shape != "level" or not fill.all():  # NaN is not level 0 as it is
-        z = graph("Where", graph("IsNaN", z), fill.astype(graph.dtype), z)
+        whole = graph("Floor", graph("Add", z, np.float64(0.5)))  # tract cannot round doubles.
+        z, fill = graph("Sub", z, whole), fill - np.rint(fill)
+    gaps, z = _is_nan(graph, z), graph.cast(z, graph.dtype)
+    if inputs.shape != "level" or not fill.all():  # A NaN already fails the test for a level.
+        z = graph("Where", gaps, fill.astype(graph.dtype), z)
     if inputs.shape == "level":
         return graph.cast(graph("Equal", z, 0.0), graph.dtype)
     if inputs.shape == "wave":
@@ -165,15 +231,43 @@ def _features(graph: Graph, x: str, inputs: Inputs, by_row: bool) -> str:
     return graph("Mul", graph("Sign", z), graph("Log", graph("Add", graph("Abs", z), root)))
 
 
+def _activate(graph: Graph, z: str, activation: str) -> str:
+    if activation == "identity":
+        return z
+    if graph.dtype == np.float32 and activation == "silu":
+        return graph("Mul", z, graph("Sigmoid", z))
+    if graph.dtype == np.float32 or activation not in ("logistic", "silu"):
+        return graph(ACTIVATIONS[activation], z)
+    # For doubles, tract has no Sigmoid, and ONNX Runtime up to 1.27 fuses z × Sigmoid(z) into an
+    # operator that it lacks.
+    bottom = graph("Add", graph("Exp", graph("Neg", z)), 1.0)
+    return graph("Div", z if activation == "silu" else 1.0, bottom)
+
+
+def _softmax(graph: Graph, z: str) -> str:
+    if graph.dtype == np.float32:
+        return graph("Softmax", z)
+    # OpenCV has no Softmax of doubles, and would make one of this if it had a subtraction. The
+    # third axis keeps it from taking the sums of four rows for one pixel.
+    z = graph("Unsqueeze", z, np.array([1]))
+    odds = graph("Exp", graph("Add", z, graph("Neg", graph("ReduceMax", z, axes=[2]))))
+    shares = graph("Mul", odds, graph("Reciprocal", graph("ReduceSum", odds, np.array([2]))))
+    return graph("Squeeze", shares, np.array([1]))
+
+
 def _term(graph: Graph, values: str, network: Network, by_row: bool) -> str:
     for depth, layer in enumerate(network.layers):
-        if depth and network.activation == "silu":
-            values = graph("Mul", values, graph("Sigmoid", values))
-        elif depth and network.activation != "identity":
-            values = graph(ACTIVATIONS[network.activation], values)
-        values = graph("Gemm", values, layer[:-1], layer[-1], transA=int(not (depth or by_row)))
-    if network.link in ("logistic", "softmax"):
-        values = graph("Sigmoid" if network.link == "logistic" else "Softmax", values)
+        values = _activate(graph, values, network.activation) if depth else values
+        multiply = partial(graph, "Gemm", values, layer[:-1], transA=int(not (depth or by_row)))
+        if graph.dtype == np.float32:
+            values = multiply(layer[-1])
+        else:
+            # For doubles, tract fails on Gemm's biases. Without the Reshape, OpenCV would fuse
+            # the next steps into the product and then skip them, with no error.
+            product = graph("Reshape", multiply(), np.array([-1, layer.shape[1]]))
+            values = graph("Add", product, layer[-1])
+    if (is_softmax := network.link == "softmax") or network.link == "logistic":
+        values = _softmax(graph, values) if is_softmax else _activate(graph, values, "logistic")
         values = graph.cast(values, np.float64)
     else:
         if len(network.scale) == 1:  # or ONNX Runtime would loop over rows of one number

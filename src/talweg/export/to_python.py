@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from talweg.export.committee import plain_labels, to_groups
+from talweg.export.committee import is_multilabel, plain_labels, to_groups, to_lookups
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 
@@ -28,9 +28,10 @@ def to_python(model: Model) -> str:
         "CLASSES = None"
         if labels is None
         else f"CLASSES = np.array({_source(labels.tolist())}, {labels.dtype.name!r})",
+        f"LOOKUPS = {_source(to_lookups(model))}",
         f"GROUPS = {_source(to_groups(model))}",
-        f"MODEL = Predictor(COLUMNS, {named}, CLASSES, GROUPS, {Z_LIMIT:g})",
-        "predict = MODEL.predict",
+        f"MODEL = Predictor(COLUMNS, {named}, CLASSES, LOOKUPS, GROUPS, {Z_LIMIT:g})",
+        "predict = MODEL.predict" + "_labels" * is_multilabel(model),
     ]
     if labels is not None:
         lines.append("predict_proba = MODEL.outputs")
