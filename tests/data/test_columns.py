@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from talweg import MLPClassifier, MLPRegressor
+from talweg.data.table import Table
 
 N = 60
 STEPS = np.random.default_rng(0).permutation(N)
@@ -215,3 +216,16 @@ def test_the_modules_in_an_export_share_no_name(tmp_path):
     source = (tmp_path / "m.py").read_text("utf-8")
     names = re.findall(r"^(?:def |class )?(\w+)(?=\(|:| =)", source, re.MULTILINE)
     assert len(names) > 30 and len(names) == len(set(names))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_small_frame_is_read_as_a_large_one_is(library):
+    columns = {"a": [None, *OTHER[1:]], "n": STEPS, "flag": OTHER > 0, "t": TIMES.to_numpy()}
+    columns |= {"word": [None, *np.where(STEPS % 3, "u", "v")[1:].tolist()], "same": ROWS * 0}
+    for names in list(columns), ["a", "n"], ["a", "n", "same"]:
+        schema = fit(library.DataFrame(columns)[names]).model_.schema
+        for order in names, names[::-1], list(columns)[::-1]:
+            X = library.DataFrame(columns)[order]
+            used = [column.used for column in schema.columns]
+            large = Table(X).matrix(schema.columns, named=True)
+            assert_allclose(schema.matrix(X)[:, used], large[:, used], rtol=1e-15)

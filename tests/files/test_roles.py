@@ -144,3 +144,15 @@ def test_zeros_caps_and_long_tails_are_no_codes(read):
     tail = np.exp(2 * NOISE)
     for y in np.where(A > 0, 500 + B, 0), (100 * tail).clip(0, 1000), (10 * tail).round():
         assert not any("far from" in note for note in read({"y": y}).notes)
+
+
+def test_row_numbers_that_the_target_depends_on(read):
+    drifting = {"y": A + np.arange(N) / 50}
+    assert read(drifting | {"id": range(N)}).X.columns == ["a", "b"]
+    assert read(drifting | {"run": range(N)}).X.columns == ["a", "b", "run"]
+
+
+def test_declared_categories_in_parquet_stay_categories(tmp_path):
+    ages = pl.Series(["21", "26", "31", "50plus"] * 50, dtype=pl.Categorical)
+    pl.DataFrame({"age": ages, "y": A}).write_parquet(tmp_path / "t.parquet")
+    assert read_reviewed(tmp_path / "t.parquet", Roles(("y",)), ReadOptions()).X["age"].equals(ages)

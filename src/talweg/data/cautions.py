@@ -13,7 +13,7 @@ from talweg.data.survey import Survey
 from talweg.network.rows import Rows, Shard
 from talweg.optimize.objective import Matrix, Vector
 
-Topic = Literal["identifier", "counter", "group", "leak", "code", "fellow", "serial date"]
+Topic = Literal["identifier", "label", "counter", "group", "leak", "code", "fellow", "serial date"]
 SAMPLED_CELLS, SAMPLED_ROWS = 200_000, (200, 5000)  # at least and at most
 FEWEST_FOR_A_LEAK = 50  # rows
 MOST_TARGETS, MOST_INPUTS = 5, 30  # that a column is tested against
@@ -27,7 +27,11 @@ _CODE = re.compile(r"-?(?:9+(?:\.9+)?|[1-9]\d?0+|(\d)\1\1+|3276[78]|65535|1e\+\d
 
 
 class Caution(NamedTuple):
-    """A finding about a column. Each entrance adds its own advice on the topic."""
+    """A finding about a column. Each entrance adds its own advice on the topic.
+
+    An identifier is left out. A column of row numbers on which the target depends is not: it is a
+    "label" if it has a name such as id, and a "counter" if it has one such as sample or run.
+    """
 
     topic: Topic
     column: str
@@ -76,11 +80,12 @@ class Inspection:
             else:
                 continue
             if not is_distinct or name in keep or position in self.survey.declared:
-                if is_id and not (is_distinct or (self.table[:, position] % 1 > 0).any()):
+                is_whole = not (self.table[:, position] % 1 > 0).any()
+                if is_id and is_whole and not (is_distinct or position in self.survey.declared):
                     yield Caution("group", name, f"{name!r} is used as an input.")
             elif column.kind == "number" and self._matters(position, is_label or not is_named):
-                finding = f"{name!r} numbers the rows, but is kept as the target depends on it."
-                yield Caution("counter", name, finding)
+                finding = f"{name!r} numbers the rows, and yet the target depends on it."
+                yield Caution("label" if is_label or not is_named else "counter", name, finding)
             else:
                 yield Caution("identifier", name, f"{name!r} is left out as an identifier.")
 
@@ -120,7 +125,12 @@ class Inspection:
 
     def _codes(self, inputs: Moments, targets: Moments) -> Iterator[Caution]:
         names = [c.name if c.kind == "number" else None for c in self.schema.columns]
-        yield from find_codes(self.rows, "table", names, inputs, self.table)
+        by_code: dict[float | None, list[Caution]] = {}
+        for caution in find_codes(self.rows, "table", names, inputs, self.table):
+            by_code.setdefault(caution.code, []).append(caution)
+        for first, *others in by_code.values():
+            more = f" So are {_listed([other.column for other in others])}." if others else ""
+            yield first._replace(finding=first.finding + more)
         if self.schema.classes is None:
             yield from find_codes(self.rows, "targets", self.schema.targets, targets, self.targets)
 
@@ -141,8 +151,9 @@ class Inspection:
     def _doubts(self, inputs: Moments) -> Iterator[Caution]:
         names = [column.name for column in self.schema.columns]
         if fellows := _fellow_targets(names, self.schema.targets):
-            listed = ", ".join(map(repr, fellows[:12])) + ", …" * (len(fellows) > 12)
-            yield Caution("fellow", "", f"Possibly targets too, but used as inputs: {listed}.")
+            yield Caution(
+                "fellow", "", f"Possibly targets too, but used as inputs: {_listed(fellows)}."
+            )
         for k in np.flatnonzero((inputs.low >= 2e4) & (inputs.high <= 6e4) & (inputs.count > 0)):
             is_named = {"date", "day", "datetime", "timestamp"}.intersection(words_in(names[k]))
             if is_named and self.schema.columns[k].kind == "number":
@@ -167,6 +178,10 @@ def find_codes(
                 if count > 1 and _is_far(code, np.append(others, others_ends)):
                     finding = f"{name!r} is {code:g} in {count:,} rows, far from its other values."
                     yield Caution("code", name, finding, code)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:6])) + f" and {len(names) - 6} more" * (len(names) > 6)
 
 
 def _standardized(matrix: Matrix) -> Matrix:

@@ -104,7 +104,7 @@ def read_levels(items: list[Any]) -> Cells:
 def look_up(cells: Cells, by_level: Any) -> Any:
     """The number that `by_level` has for each cell's level."""
     codes = np.where(np.isnan(cells.values), -1, cells.values).astype(np.intp)
-    return np.append(np.asarray(by_level, np.float64), np.nan)[codes]
+    return np.concatenate([by_level, [np.nan]])[codes]
 
 
 def has_zone(zones: set[bool]) -> bool:

@@ -45,33 +45,21 @@ class Column(NamedTuple):
     day_first: bool | None = None  # how 01/02/2024 was read, if training had such text
     rare: str = ""  # marks of the levels that training had, but too seldom to keep
 
-    def numbers(self, cells: Cells) -> Any:
-        """The cells as this column's numbers."""
+    def codes(self) -> dict[str, int]:
+        return dict(zip(self.levels, range(len(self.levels)), strict=True))
+
+    def numbers(self, cells: Cells, codes: dict[str, int] | None = None) -> Any:
+        """The cells as this column's numbers. Keeping `codes` between calls saves time."""
         if np.isnan(cells.values).all():
             return cells.values
         if cells.kind == "text" == self.kind:
-            return look_up(cells, self._codes(cells.levels))
+            return look_up(cells, _find_levels(cells.levels, codes or self.codes()))
         if cells.kind == "text":
             return look_up(cells, self._read(cells.levels))
         if cells.kind != self.kind and {cells.kind, self.kind} != {"number", "time"}:
             raise ValueError(f"it holds {cells.kind}s, but in training it was {self.kind}.")
         self._check_zone(cells.zoned)
         return cells.values
-
-    def _codes(self, levels: Sequence[Any]) -> list[float]:
-        codes: dict[Any, float] = {level: code for code, level in enumerate(self.levels)}
-        found = [codes.get(level_name(level), UNSEEN) for level in levels]
-        if UNSEEN not in found:
-            return found
-        # A column's type may have changed since training, as from the text "007" to the number 7.
-        by_value: dict[Any, float] = {}
-        for level, code in codes.items():
-            value = _value_of(level)
-            by_value[value] = UNSEEN if value in by_value or value is None else code
-        values = (TRUTH.get(v.lower()) if isinstance(v, str) else v for v in levels)
-        return [
-            c if c >= 0 else by_value.get(v, UNSEEN) for c, v in zip(found, values, strict=True)
-        ]
 
     def _read(self, levels: Sequence[Any]) -> Any:
         """The levels of a column of numbers, dates or times, some of which are text."""
@@ -144,6 +132,24 @@ def refuse_infinity(matrix: Any, columns: Sequence[Column]) -> None:
             f"Column {columns[position].name!r} is infinite in row {row}, counting from 0. "
             "Use NaN for a missing value."
         )
+
+
+def _find_levels(levels: Sequence[Any], codes: dict[str, int]) -> list[float]:
+    found = [codes.get(level_name(level), UNSEEN) for level in levels]
+    # A column's type may have changed since training, as from the text "007" to the number 7.
+    values = {
+        k: TRUTH.get(level.lower()) if isinstance(level, str) else level
+        for k, level in enumerate(levels)
+        if found[k] == UNSEEN
+    }
+    if any(value is not None for value in values.values()):
+        by_value: dict[Any, float] = {}
+        for level, code in codes.items():
+            value = _value_of(level)
+            by_value[value] = UNSEEN if value in by_value or value is None else code
+        for k, value in values.items():
+            found[k] = by_value.get(value, UNSEEN)
+    return found
 
 
 def _value_of(text: str) -> float | None:

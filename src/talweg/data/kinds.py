@@ -51,7 +51,9 @@ def kind_of_text(counts: Mapping[str, int]) -> Kind:
 
     def mostly(fits: Iterable[bool]) -> bool:
         marks = np.fromiter(fits, bool)
-        return 2 * weights[marks].sum() > weights.sum() or 2 * marks.sum() > len(texts)
+        # One common value, such as "0%" among "1 - 10%" and other ranges, makes no majority.
+        needed = len(texts) / (4 if 2 * weights[marks].sum() > weights.sum() else 2)
+        return bool(marks.sum() > needed)
 
     if mostly(map(is_number, texts)):
         return "number"

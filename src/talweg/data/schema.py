@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from talweg.data.cells import level_name
 from talweg.data.columns import UNSEEN, Column
+from talweg.data.small_frames import SmallFrames, is_small_frame
 from talweg.data.survey import level_mark
-from talweg.data.table import Table, plain_numbers
+from talweg.data.table import Table
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Schema:
         """An array or a data frame as numbers, in the order of `columns`."""
         if type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == self._numeric_shape:
             return X  # looking at each column would take longer than predicting a row
-        if self._has_my_names(X) and (numbers := plain_numbers(X)) is not None:
-            return numbers
+        if is_small_frame(X) and (matrix := self._small_frames.matrix(X)) is not None:
+            return matrix
         return Table(X).matrix(self.columns, self.named)
 
     def in_target_order(self, y: NDArray[Any], names: list[str]) -> NDArray[Any]:
@@ -64,15 +65,5 @@ class Schema:
         return None if any(column.levels for column in self.columns) else (len(self.columns),)
 
     @cached_property
-    def _numeric_names(self) -> list[str] | None:
-        is_plain = all(column.kind == "number" for column in self.columns)
-        return [column.name for column in self.columns] if is_plain and self.named else None
-
-    def _has_my_names(self, X: Any) -> bool:
-        """Whether this is a frame of pandas or Polars with just the model's numbers, in order."""
-        if self._numeric_names is None or type(X).__name__ != "DataFrame":
-            return False
-        labels = X.columns
-        return bool(
-            (labels.tolist() if hasattr(labels, "tolist") else labels) == self._numeric_names
-        )
+    def _small_frames(self) -> SmallFrames:
+        return SmallFrames(self.columns, self.named)

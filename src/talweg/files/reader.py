@@ -138,6 +138,8 @@ class Reader:
             return "time" if column.dtype in (pl.Duration, pl.Time) else "date"
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise ValueError(f"column {name!r} holds {column.dtype}; leave it out with --ignore")
+        if column.dtype in (pl.Categorical, pl.Enum):
+            return "text"
         if cells is self.head and any(
             self._gap_word(name, d) is not None for d in get_args(Decimal)
         ):

@@ -16,9 +16,11 @@ from talweg.files.reader import blaming
 from talweg.files.roles import Dataset, Understood, read_dataset
 from talweg.network.rows import LocalRows, Shard
 
+_DROPPING = "identifier", "label"
 _ADVICE = {
     "identifier": "--use keeps it.",
-    "counter": "If the order of the rows will mean nothing when you predict, --ignore it.",
+    "label": "It is left out as an identifier; --use keeps it.",
+    "counter": "It is kept. If the order of the rows will mean nothing later, --ignore it.",
     "group": "If it identifies a specimen with several rows, give it as --group.",
     "leak": "If it will not be known when you predict, leave it out with --ignore.",
     "code": "If that marks a gap, give --missing {code:.10g}.",
@@ -39,8 +41,16 @@ def review(data: Dataset, options: ReadOptions) -> Dataset:
     part = LocalRows(read_part(data.X, data.y, None, classify))
     found = to_examples(part, classify, None, 0, keep=data.roles.use).cautions
     refuse_codes((caution for caution in found if caution.column in data.y.columns), options)
-    found = tuple(caution for caution in found if not _is_data(caution, options))
-    left_out = {caution.column for caution in found if caution.topic == "identifier"}
+    # A file has every column that anyone recorded, so a name such as id weighs more than in Python.
+    left_out = {caution.column for caution in found if caution.topic in _DROPPING}
+    if len(left_out) == data.X.width:
+        left_out = {caution.column for caution in found if caution.topic == "identifier"}
+    found = tuple(
+        caution
+        for caution in found
+        if (caution.column in left_out) == (caution.topic in _DROPPING)
+        and not _is_data(caution, options)
+    )
     columns = [
         Understood(column.name, "left out: identifier") if column.name in left_out else column
         for column in data.columns

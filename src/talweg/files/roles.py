@@ -171,7 +171,11 @@ class _Assembly:
                 why = "empty" if values.has_nulls() else "constant"
                 self.understood[name] = Understood(name, f"left out: {why}")
             else:
-                inputs.append(values.cast(pl.Categorical) if name in self.labels else values)
+                is_declared = name in self.labels or self.cells[name].dtype in (
+                    pl.Categorical,
+                    pl.Enum,
+                )
+                inputs.append(values.cast(pl.Categorical) if is_declared else values)
         if not inputs:
             raise ValueError("no column is left to predict from")
         return pl.DataFrame(inputs)

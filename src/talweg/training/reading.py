@@ -12,7 +12,8 @@ from talweg.network.rows import LocalRows
 
 _ADVICE = {
     "identifier": "Rename it if it is an input.",
-    "counter": "If the order of the rows will mean nothing when you predict, drop it.",
+    "label": "It is kept. If it is only an identifier, drop it.",
+    "counter": "It is kept. If the order of the rows will mean nothing when you predict, drop it.",
     "group": "If it identifies a specimen with several rows, give its name as groups=.",
     "leak": "If it will not be known when you predict, drop it.",
     "code": "If that marks a gap, replace it by NaN.",
