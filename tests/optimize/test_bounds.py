@@ -5,10 +5,10 @@ from optimize.problems import PROBLEMS
 from pytest import approx
 
 import talweg
-from talweg.optimize.methods.registry import METHODS
+from talweg.optimize.methods.registry import FUNCTION_METHODS
 
 pytestmark = pytest.mark.filterwarnings("error")
-NAMES = [name for name, kind in METHODS.items() if kind.takes_bounds and not kind.needs]
+NAMES = [name for name, kind in FUNCTION_METHODS.items() if kind.takes_bounds and not kind.needs]
 ROSENBROCK = PROBLEMS["rosenbrock"]
 
 
@@ -32,7 +32,11 @@ def linear_problem(seed, size=6):
 
 
 @pytest.mark.parametrize("exact", [True, False])
-@pytest.mark.parametrize("method", [*NAMES, talweg.LBFGS("brent")], ids=str)
+@pytest.mark.parametrize(
+    "method",
+    [*NAMES, "adam", "rmsprop", talweg.LBFGS("brent"), talweg.SteepestDescent("backtracking")],
+    ids=str,
+)
 def test_a_bounded_regression_without_a_call_outside(method, exact):
     for seed in range(3):
         A, b, low, high, best = linear_problem(seed)

@@ -8,10 +8,10 @@ from pytest import approx
 import talweg
 from talweg.optimize.driver import Run
 from talweg.optimize.functions import Residuals, Scalar
-from talweg.optimize.methods.registry import METHODS, resolve
+from talweg.optimize.methods.registry import FUNCTION_METHODS, resolve
 from talweg.optimize.stopping import Reason, Stopping
 
-NAMES = [name for name, method in METHODS.items() if not method.stochastic]
+NAMES = [name for name, method in FUNCTION_METHODS.items() if not method.stochastic]
 WOOD = PROBLEMS["wood"]
 
 
@@ -109,7 +109,7 @@ def test_callbacks_in_both_of_scipys_forms():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"method": "newton"}, ValueError, "one of 'gd'"),
+        ({"method": "simplex"}, ValueError, "one of 'gd'"),
         ({"method": "lm"}, TypeError, "least_squares"),
         ({"x0": [[1, 2], [3, 4]]}, ValueError, "vector"),
         ({"x0": []}, ValueError, "vector"),

@@ -8,10 +8,13 @@ from optimize.problems import PROBLEMS
 from pytest import approx
 
 import talweg
-from talweg.optimize.methods.registry import METHODS
+from talweg.optimize.methods.registry import FUNCTION_METHODS
 
 pytestmark = pytest.mark.filterwarnings("error")
-NAMES = [name for name, method in METHODS.items() if not (method.stochastic or method.needs)]
+NAMES = [
+    name for name, method in FUNCTION_METHODS.items() if not (method.stochastic or method.needs)
+]
+NAMES += ["adam", "rmsprop"]
 every_method = pytest.mark.parametrize("method", NAMES)
 ROSENBROCK = PROBLEMS["rosenbrock"]
 
@@ -29,13 +32,46 @@ def test_a_function_that_falls_for_ever(method, function):
 
 
 @every_method
-@pytest.mark.parametrize(
-    ("function", "start"), [(lambda x: 0.1, [3, 4]), (bowl, [1, -2]), (ROSENBROCK.value, [1, 1])]
-)
+@pytest.mark.parametrize(("function", "start"), [(bowl, [1, -2]), (ROSENBROCK.value, [1, 1])])
 def test_a_start_that_cannot_be_bettered(method, function, start):
     result = talweg.minimize(function, start, method=method)
     assert result.success and list(result.x) == start
     assert result.nit == 0
+
+
+@every_method
+@pytest.mark.parametrize(
+    "function", [lambda x: 0.1, lambda x: -np.exp(-x @ x), lambda x: 1 - np.exp(-x @ x)]
+)
+def test_a_plateau_is_no_success(method, function):
+    result = talweg.minimize(function, [30, 40], method=method)
+    assert (result.success, result.reason, result.nit) == (False, "flat", 0)
+
+
+@pytest.mark.parametrize("function", [lambda x: 1 + x[0] ** 8, lambda x: max(x[0], 0) ** 2])
+def test_a_very_flat_minimum_is_no_plateau(function):
+    result = talweg.minimize(function, [0.7])
+    assert result.success and result.fun == approx(function([0.0]), abs=1e-11)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    ("centre", "width"), [(1.7e9, 60), (1.7e12, 500), (-3e5, 2), (2460000.5, 0.01), (0, 1e-3)]
+)
+@pytest.mark.parametrize("method", ["lbfgs", "cg", "newton"])
+def test_a_well_that_is_narrow_beside_its_place(method, centre, width, exact):
+    def well(x):
+        return 2 - np.exp(-(((x[0] - centre) / width) ** 2)) + (x[1] - 1) ** 2
+
+    def slope(x):
+        u = (x[0] - centre) / width
+        return [2 * u * np.exp(-u * u) / width, 2 * (x[1] - 1)]
+
+    start = [centre + 0.6 * width, 1.2]
+    assert talweg.check_gradient(well, start, slope) < 1e-5
+    result = talweg.minimize(well, start, slope if exact else None, method=method)
+    assert result.success, result.message
+    assert abs(result.x[0] - centre) < 1e-4 * width and result.x[1] == approx(1, abs=1e-4)
 
 
 @every_method
@@ -109,7 +145,7 @@ def test_noise(method):
         return x @ x + 0.01 * rng.normal(), 2 * x + 0.01 * rng.normal(size=2)
 
     result = talweg.minimize(noisy, [1, 2], True, method=method, max_iter=500, tol=0)
-    assert np.isfinite(result.fun) and result.x @ result.x <= 5
+    assert np.isfinite(result.fun) and result.x @ result.x < 0.5  # from 5
 
 
 @pytest.mark.parametrize("start", [[1e-13, 1e-13], [1e5, -1e5], [0, 0]])

@@ -9,7 +9,7 @@ from optimize.problems import PROBLEMS, quadratic
 from pytest import approx
 
 import talweg
-from talweg.optimize.methods.registry import METHODS
+from talweg.optimize.methods.registry import FUNCTION_METHODS
 
 # Calls allowed to cut the value to the given share of its start, in the order of PROBLEMS.
 CEILINGS = {
@@ -20,6 +20,7 @@ CEILINGS = {
     "scg": (1e-14, [180, 55, 400, 550, 120, 55]),
     "bfgs": (1e-14, [60, 22, 60, 120, 40, 22]),
     "lbfgs": (1e-14, [60, 22, 60, 130, 40, 18]),
+    "newton": (1e-14, [160, 50, 250, 500, 150, 30]),
     "lm": (1e-14, [50, 13, 20, 95, 24, 12]),
     "rprop": (1e-6, [3800, 100, 130, 13_000, 900, 800]),
     "quickprop": (1e-6, [7000, 130, 200, 13_000, 1600, 1900]),
@@ -44,7 +45,9 @@ def solve(method, problem, scale=1.0, **options):
 
 
 def test_every_full_batch_method_has_ceilings():
-    assert set(CEILINGS) == {name for name, method in METHODS.items() if not method.stochastic}
+    assert set(CEILINGS) == {
+        name for name, method in FUNCTION_METHODS.items() if not method.stochastic
+    }
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -59,7 +62,7 @@ def test_reaches_the_target_within_a_ceiling(method, name):
 
 @pytest.mark.parametrize("name", PROBLEMS)
 @pytest.mark.parametrize("exact", [True, False])
-@pytest.mark.parametrize("method", ["cg", "scg", "bfgs", "lbfgs", "lm"])
+@pytest.mark.parametrize("method", ["cg", "scg", "bfgs", "lbfgs", "newton", "lm"])
 def test_default_settings_converge(method, exact, name):
     problem = PROBLEMS[name]
     if exact:

@@ -155,7 +155,7 @@ def test_sgd_leaves_a_point_where_only_the_full_gradient_is_zero():
 
 def test_mini_batches_need_a_sum_of_terms():
     with pytest.raises(TypeError, match="SumOfTerms"):
-        talweg.minimize(lambda x: x @ x, np.ones(2), method="adam")
+        talweg.minimize(lambda x: x @ x, np.ones(2), method="soap")
 
 
 def test_every_order_of_the_terms_is_equally_likely():

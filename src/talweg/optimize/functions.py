@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from math import isfinite, nan
+from dataclasses import dataclass
+from math import isfinite, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from talweg.optimize.bounds import Box
 from talweg.optimize.derivatives.differences import SINGLE, Differences, typical_sizes
 from talweg.optimize.objective import Matrix, Objective, Vector
+from talweg.optimize.robust import RobustLoss
 
 Derivative = Callable[..., Any] | bool | None
 
@@ -18,6 +20,8 @@ class UserFunction(Objective):
     """`fun` and `jac` get copies of x, and what they return is copied: either may reuse arrays."""
 
     shape: tuple[int, ...] | None = ()  # of the output, once it is known
+    dtype = np.dtype(np.float64)
+    latest_derivative: Any = None
 
     def __init__(
         self,
@@ -62,10 +66,13 @@ class UserFunction(Objective):
             self.epsilon = SINGLE
         return self.read(output)
 
-    def derivative(self, x: Vector, output: Any) -> Any:
-        """The gradient or the Jacobian at `x`, which must be where `output` was last called."""
+    def derivative(self, x: Vector, output: Any, pull: Vector | None = None) -> Any:
+        """The gradient or the Jacobian at `x`, where the function gave `output`.
+
+        `pull` is the objective's slope against each of several outputs.
+        """
         if self.differences is not None:
-            estimate = self.differences.derivative(self.output, x, output)
+            estimate = self.differences.derivative(self.output, x, output, pull)
             self.epsilon = self.differences.epsilon
             return estimate
         if callable(self.jac):
@@ -106,13 +113,51 @@ class Scalar(UserFunction):
         value = self.output(x)
         return value, self.derivative(x, value) if isfinite(value) else np.full(x.size, nan)
 
+    def gradient(self, x: Vector) -> Vector:
+        return self.derivative(x, None) if callable(self.jac) else super().gradient(x)
+
+
+class ScalarWithHessian(Scalar):
+    hess: Callable[..., Any]
+
+    def hessian(self, x: Vector) -> Matrix:
+        output = self.hess(x.copy(), *self.args)
+        matrix = np.array(output.toarray() if hasattr(output, "toarray") else output, np.float64)
+        if matrix.size != x.size**2:
+            raise ValueError(f"hess must return a {x.size} × {x.size} matrix, not {matrix.shape}.")
+        return matrix.reshape(x.size, x.size)
+
+
+@dataclass
+class Evaluation:
+    """What is known of the residuals at one place."""
+
+    x: Vector
+    given: Vector  # by the user's function
+    softened: Vector  # by a robust loss
+    softening: Vector | None  # the slopes of the softened residuals against the given ones
+    value: float
+    attached: Any  # the Jacobian that came with the residuals, if `jac` is True
+    jacobian: Matrix | None = None  # of the given residuals
+
 
 class Residuals(UserFunction):
-    """Half the sum of squares of the vector that a function returns."""
+    """Half the sum of squares of the vector that a function returns, or a robust loss of it."""
 
-    mixed_units = True
     shape = None
-    _x: Vector | None = None  # where the residuals, and perhaps the Jacobian, are known
+
+    def __init__(
+        self,
+        fun: Callable[..., Any],
+        x0: Vector,
+        jac: Derivative,
+        args: Any,
+        box: Box | None = None,
+        loss: RobustLoss | None = None,
+    ) -> None:
+        super().__init__(fun, x0, jac, args, box)
+        self.loss = loss
+        self._known: list[Evaluation] = []  # the latest, and the lowest before it
 
     def read(self, output: Any) -> Vector:
         array = np.asarray(output)
@@ -123,28 +168,51 @@ class Residuals(UserFunction):
             raise ValueError(f"The number of residuals changed from {size} to {array.size}.")
         return array.astype(np.float64).ravel()
 
+    @property
+    def column_errors(self) -> Vector:
+        if self.differences is not None and self.differences.errors is not None:
+            return self.differences.errors
+        return np.full(self.typical.size, self.epsilon ** (1 if self.jac else 1 / 2))
+
+    def sharpen(self) -> None:
+        if self.differences is not None:
+            self.differences.sharpen()
+
+    def evaluation(self, x: Vector) -> Evaluation:
+        for known in self._known:
+            if known.x is x:
+                return known
+        given = self.output(x)
+        softened, softening = (given, None) if self.loss is None else self.loss.soften(given)
+        value = float(softened.dot(softened)) / 2
+        attached = np.array(self.latest_derivative, np.float64) if self.jac is True else None
+        new = Evaluation(x, given, softened, softening, value, attached)
+        if len(self._known) == 2:
+            latest, lowest = self._known
+            self._known = [lowest if latest.value > lowest.value or isnan(latest.value) else latest]
+        self._known.insert(0, new)
+        return new
+
+    def as_given(self, x: Vector) -> tuple[Vector, Matrix]:
+        """The residuals and their Jacobian, before any robust loss."""
+        known = self.evaluation(x)
+        if known.jacobian is None:
+            if not np.isfinite(known.given).all():
+                return known.given, np.full((known.given.size, x.size), nan)
+            pull = known.given if known.softening is None else known.softened * known.softening
+            self.latest_derivative = known.attached
+            known.jacobian = self.derivative(x, known.given, pull)
+        return known.given, known.jacobian
+
     def residuals(self, x: Vector) -> Vector:
-        if x is not self._x:
-            self._residuals = self.output(x)
-            self._x = x
-            self._jacobian: Matrix | None = None
-        return self._residuals
+        return self.evaluation(x).softened
 
     def jacobian(self, x: Vector) -> Matrix:
-        residuals = self.residuals(x)
-        if self._jacobian is None:
-            if not np.isfinite(residuals).all():
-                return np.full((residuals.size, x.size), nan)
-            self._jacobian = self.derivative(x, residuals)
-        return self._jacobian
+        jacobian, softening = self.as_given(x)[1], self.evaluation(x).softening
+        return jacobian if softening is None else softening[:, None] * jacobian
 
     def value(self, x: Vector) -> float:
-        residuals = self.residuals(x)
-        return float(residuals.dot(residuals)) / 2
+        return self.evaluation(x).value
 
     def value_and_gradient(self, x: Vector) -> tuple[float, Vector]:
         return self.value(x), self.residuals(x) @ self.jacobian(x)
-
-    def gauss_newton(self, x: Vector) -> tuple[float, Vector, Matrix]:
-        jacobian = self.jacobian(x)
-        return *self.value_and_gradient(x), jacobian.T @ jacobian

@@ -68,6 +68,10 @@ class Method(ABC):
         """The learning rate above which the method diverges at this curvature, if there is one."""
         return None
 
+    def for_objective(self, objective: Objective) -> "Method":
+        """The form of this method that suits a user's function."""
+        return self
+
     def check(self, objective: Objective) -> None:
         """Raise an error if the method cannot work on this objective."""
         if objective.box is not None and not self.takes_bounds:

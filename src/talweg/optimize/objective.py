@@ -28,7 +28,6 @@ class Objective(ABC):
     n_values: float = 0
     n_gradients: float = 0
     epsilon: float = float(np.finfo(np.float64).eps)  # relative rounding error of a value
-    mixed_units = False  # whether the sizes of the coordinates cannot be compared
     box: Box | None = None  # bounds, outside which the function is never called
 
     @property
@@ -46,6 +45,9 @@ class Objective(ABC):
     @abstractmethod
     def value_and_gradient(self, x: Vector) -> tuple[float, Vector]: ...
 
+    def gradient(self, x: Vector) -> Vector:
+        return self.value_and_gradient(x)[1]
+
 
 @runtime_checkable
 class GaussNewton(Protocol):
@@ -53,6 +55,27 @@ class GaussNewton(Protocol):
 
     def gauss_newton(self, x: Vector) -> tuple[float, Vector, Matrix]:
         """The value, the gradient and the symmetric matrix that stands in for the Hessian."""
+
+
+@runtime_checkable
+class Jacobians(Protocol):
+    """residuals and their Jacobian, where the value is half their sum of squares"""
+
+    column_errors: Vector  # of the Jacobian, relative to each column's length
+
+    def sharpen(self) -> None:
+        """Make later Jacobians more accurate, if more calls can do that."""
+
+    def residuals(self, x: Vector) -> Vector: ...
+
+    def jacobian(self, x: Vector) -> Matrix: ...
+
+
+@runtime_checkable
+class Hessians(Protocol):
+    """whole Hessians"""
+
+    def hessian(self, x: Vector) -> Matrix: ...
 
 
 @runtime_checkable

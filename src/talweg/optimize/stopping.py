@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from talweg.optimize.bounds import project, projected_gradient
-from talweg.optimize.derivatives.spectrum import largest_curvature
+from talweg.optimize.derivatives.spectrum import largest_curvature, probe_direction
 from talweg.optimize.method import Method, Point, check_count
 from talweg.optimize.objective import Objective, Vector, norm
 
@@ -57,6 +57,7 @@ class Reason(Enum):
     MAX_ITER = "max_iter"
     CALLBACK = "callback"
     STALLED = "stalled"
+    FLAT = "flat"
     DIVERGED = "diverged"
     UNBOUNDED = "unbounded"
     NOT_FINITE = "not_finite"
@@ -137,6 +138,31 @@ def judge_dead_end(objective: Objective, point: Point, tol: float) -> Halt:
         f"Stalled: no step lowers the value {point.value:.6g}, although the gradient has length "
         f"{norm(gradient):.3g}. There may be a kink, an edge or noise here, or a wrong gradient.",
     )
+
+
+def judge_plateau(objective: Objective, point: Point) -> Stop | None:
+    """A failure if no variable has an effect near `point`, where every run seems to converge."""
+    (x, value, _), box = point, objective.box
+    if box is not None and (box.low == box.high).all():
+        return None
+    direction = objective.sizes(x) * probe_direction(x.size) * sqrt(x.size)
+    rounding = 100 * objective.epsilon * abs(value)
+    for power in 1 / 4, 1 / 8, 1 / 16:
+        rises = []
+        for side in 1, -1:
+            moved = project(box, x + side * objective.epsilon**power * direction)
+            if (moved != x).any():
+                rises.append(objective.value(moved) - value)
+                # Farther off, a change on one side alone may be the edge of the plateau.
+                if power == 1 / 4 and not abs(rises[-1]) <= rounding:
+                    return None
+        if not any(rise <= rounding for rise in rises):
+            return None
+    message = (
+        f"Flat: no variable has any effect on the value {value:.6g} here, so this may be a "
+        "plateau and not a minimum. Try another start."
+    )
+    return Stop(Reason.FLAT, False, message)
 
 
 def out_of_iterations(values: list[float]) -> Halt:

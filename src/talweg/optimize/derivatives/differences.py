@@ -15,6 +15,8 @@ LEGIBLE = 1e4  # how many times rounding a difference must be, or its step is le
 CURVED = 1e-3  # a second difference above this share of the first may hide a narrow feature
 MISFIT = 1e-3  # the most that the function may depart from a parabola within a step
 RUNG = 7.3  # the ratio of two steps that are compared; not whole, so that waves cannot match
+LONG = 0.05  # of its size: the step for a parameter that the residuals are linear in
+STRAIGHT = 1e-6  # a second difference below this share of the first shows that they are
 Function = Callable[[Vector], Any]  # gives a number or a vector
 
 
@@ -58,32 +60,48 @@ class Differences:
         self.moving = np.arange(x0.size) if box is None else np.flatnonzero(box.low < box.high)
         self.typical = typical_sizes(x0)
         self.largest = np.full(x0.size, inf)  # the size that narrow features allow
-        self.checked = np.zeros(x0.size)  # the second difference when the step was last checked
+        self.checked = np.zeros(x0.size)  # the second difference that calls for a new check
         self.epsilon = DOUBLE
         self.always_central = False
         self.central = True
+        self.straight: Any = None  # after `sharpen`, the coordinates that may take long steps
+        self.errors: Vector | None = None  # after `sharpen`, the relative error of each column
         self.bend: Any = None  # second derivatives from the last central differences
+
+    def sharpen(self) -> None:
+        """From now on, spend more calls on the accuracy that nearly parallel columns need."""
+        if self.straight is None:
+            self.straight = np.full(self.typical.size, True)
+            self.always_central = self.central = True
 
     def sizes(self, x: Vector) -> Vector:
         return np.minimum(np.maximum(np.abs(x), self.typical), self.largest)
 
-    def derivative(self, function: Function, x: Vector, centre: Any) -> Any:
-        """The gradient of a number, or the Jacobian of a vector. `centre` is `function(x)`."""
+    def derivative(self, function: Function, x: Vector, centre: Any, pull: Any = None) -> Any:
+        """The gradient of a number, or the Jacobian of a vector. `centre` is `function(x)`.
+
+        For a vector, `pull` times the Jacobian is the gradient that has to be accurate.
+        """
         derivative = np.zeros((*np.shape(centre), x.size))
         if not self.moving.size:
             return derivative
         if not self.central:
             offsets = self._offsets(x, self._steps(x, 1 / 2))[0, self.moving]
             slopes = self._changes(function, x, centre, self.moving, offsets) / offsets
-            self.central = not self._forward_will_do(slopes, x, centre)
+            self.central = not self._forward_will_do(slopes, x, centre, pull)
         if self.central:
             slopes = self._central(function, x, centre)
-            self.central = self.always_central or not self._forward_will_do(slopes, x, centre)
+            # Where a coordinate had no effect, nothing is known of its error elsewhere.
+            unsure = self.always_central or bool(self.lost.size)
+            self.central = unsure or not self._forward_will_do(slopes, x, centre, pull)
         derivative[..., self.moving] = slopes
         return derivative
 
     def _steps(self, x: Vector, power: float) -> Vector:
-        return np.maximum(self.epsilon**power * self.sizes(x), 4 * DOUBLE * np.abs(x))
+        steps = np.maximum(self.epsilon**power * self.sizes(x), 4 * DOUBLE * np.abs(x))
+        return (
+            steps if self.straight is None else np.where(self.straight, LONG * self.sizes(x), steps)
+        )
 
     def _offsets(self, x: Vector, steps: Vector) -> Any:
         """Two moves for each coordinate: a step each way, or two steps away from a near bound."""
@@ -95,11 +113,11 @@ class Differences:
         return self.box.project(x + np.where(fits, [steps, -steps], [2 * inward, inward])) - x
 
     def _changes(self, function: Function, x: Vector, centre: Any, which: Any, offsets: Any) -> Any:
-        moved, outputs = x.copy(), []
+        outputs = []
         for i, offset in zip(which, offsets, strict=True):
+            moved = x.copy()
             moved[i] += offset
             outputs.append(function(project(self.box, moved)))
-            moved[i] = x[i]
         return (np.array(outputs) - centre).T
 
     def _parabolas(
@@ -112,7 +130,18 @@ class Differences:
     def _central(self, function: Function, x: Vector, centre: Any) -> Any:
         moving = self.moving
         found = self._parabolas(function, x, centre, moving, self._steps(x, 1 / 3))
-        if self._lengthen_lost_steps(found, centre):
+        if self.straight is not None:
+            # Longer steps lose fewer digits to rounding, and cost nothing on a straight line.
+            steps, long = np.abs(found.offsets[1]), self.straight[moving]
+            unevenness = _largest(np.abs(found.bend)) * steps / _largest(np.abs(found.slope))
+            if (curved := long & ~(unevenness < STRAIGHT)).any():
+                self.straight[moving[curved]] = False
+                return self._central(function, x, centre)
+            self.errors = np.full(x.size, 10 * self.epsilon ** (2 / 3))
+            self.errors[moving[long]] = np.maximum(unevenness[long] / 3, 100 * self.epsilon)
+        change = _largest(np.abs(found.changes).sum(axis=0))
+        self.lost = moving[change <= LEGIBLE * DOUBLE * np.abs(centre).max()]
+        if self._lengthen(self.lost):
             return self._central(function, x, centre)
         slopes, first, self.bend = found.slope, self.bend is None, np.abs(found.bend)
         if first and self._is_single(function, x, centre, found):
@@ -126,7 +155,6 @@ class Differences:
             alone = self._shorten(function, x, centre, moving[k], alone)
             slopes[..., [k]], self.bend[..., [k]] = alone.slope, np.abs(alone.bend)
             steps[k] = abs(alone.offsets[1, 0])
-            self.checked[moving[k]] = 16 * np.max(self.bend[..., k]) * steps[k] ** 2
         if (np.abs(slopes) < DOUBLE ** (1 / 3) * self.bend * steps).all():
             return np.zeros_like(slopes)  # every slope is within the formula's own error
         if not np.isfinite(slopes).all():  # beside the edge of the function's domain
@@ -136,10 +164,8 @@ class Differences:
             )
         return slopes
 
-    def _lengthen_lost_steps(self, found: _Parabolas, centre: Any) -> bool:
-        """Lengthen the steps whose effect rounding hides. False if there is none to lengthen."""
-        change = _largest(np.abs(found.changes).sum(axis=0))
-        lost = self.moving[change <= LEGIBLE * DOUBLE * np.abs(centre).max()]
+    def _lengthen(self, lost: Any) -> bool:
+        """Lengthen the steps whose effect rounding hides. False if none can be longer."""
         lost = lost[(self.typical[lost] < 1) | (self.largest[lost] < inf)]
         self.typical[lost] = np.minimum(1e3 * self.typical[lost], 1.0)
         self.largest[lost], self.checked[lost] = inf, 0.0
@@ -154,13 +180,14 @@ class Differences:
         every length, and then the given step stands.
         """
         rounding = self.epsilon * np.abs(centre).max()
-        best, least, longer = given, 0.1, given
+        best, least, longer, limit = given, 0.1, given, inf
         steps = np.full(x.size, abs(given.offsets[1, 0]))
-        shortest = max(100 * self.epsilon * abs(x[i]), 1e-9 * steps[i])
+        shortest = max(100 * DOUBLE * abs(x[i]), 1e-9 * steps[i])
         while (steps := steps / RUNG)[i] > shortest:
             shorter = self._parabolas(function, x, centre, [i], steps)
             change = np.abs(shorter.changes).max()
             if not change > 100 * rounding:
+                limit = inf if least < 0.1 else 1e6 * rounding  # or a plateau may have hidden all
                 break
             foretold = np.array([longer.at(offset) for offset in shorter.offsets])
             misfit = max(np.abs(shorter.changes - foretold).max() - 10 * rounding, 0) / change
@@ -173,13 +200,14 @@ class Differences:
             longer = shorter
         if best is not given:
             self.largest[i] = abs(best.offsets[1, 0]) / self.epsilon ** (1 / 3)
+        self.checked[i] = min(16 * np.abs(best.bend).max() * best.offsets[1, 0] ** 2, limit)
         return best
 
-    def _forward_will_do(self, slopes: Any, x: Vector, centre: Any) -> bool:
+    def _forward_will_do(self, slopes: Any, x: Vector, centre: Any, pull: Any) -> bool:
         steps = self._steps(x, 1 / 2)[self.moving]
         error = self.bend * steps / 2 + np.divide.outer(self.epsilon * np.abs(centre), steps)
-        if np.ndim(centre):
-            slopes, error = centre @ slopes, np.abs(centre) @ error
+        if pull is not None:
+            slopes, error = pull @ slopes, np.abs(pull) @ error
         if self.box is not None:  # a slope that presses against a bound leads nowhere
             gradient = np.zeros(x.size)
             gradient[self.moving] = slopes

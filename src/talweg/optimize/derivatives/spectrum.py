@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from talweg.optimize.bounds import project
+from talweg.optimize.derivatives.differences import Differences
 from talweg.optimize.method import offers
-from talweg.optimize.objective import HessianProducts, Matrix, Objective, Vector, norm
+from talweg.optimize.objective import HessianProducts, Hessians, Matrix, Objective, Vector, norm
 
 DENSE_SIZE = 200  # up to here the whole Hessian costs no more products than Lanczos would
 
@@ -77,16 +78,14 @@ class Curvature:
 def measure_curvature(objective: Objective, x: Vector) -> Curvature:
     """The curvature of any objective at `x`, by exact products if it offers them."""
     value, gradient = objective.value_and_gradient(x)
-    product = _hessian_product(objective, x)
     exact = offers(objective, HessianProducts)
     error = 10 * objective.gradient_epsilon ** (1 if exact else 2 / 3)
     hessian = None
     if x.size <= DENSE_SIZE:
-        columns = np.array([product(unit) for unit in np.eye(x.size)])
-        matrix = hessian = (columns + columns.T) / 2
-        unsure = float(np.abs(columns - hessian).max())
+        hessian, unsure = dense_hessian(objective, x, gradient)
+        matrix = hessian
     else:
-        matrix, unsure = _lanczos_until_settled(product, x.size), 0.0
+        matrix, unsure = _lanczos_until_settled(_hessian_product(objective, x), x.size), 0.0
     if not (isfinite(value) and np.isfinite(matrix).all()):
         raise ValueError("The function or its gradient is not finite at or beside this point.")
     low, high = map(float, np.linalg.eigvalsh(matrix)[[0, -1]])
@@ -94,6 +93,22 @@ def measure_curvature(objective: Objective, x: Vector) -> Curvature:
     # Stationary: even at the largest curvature, the gradient would vanish a short way off.
     stationary = slope <= objective.epsilon ** (1 / 3) * largest * max(norm(x), 1.0)
     return Curvature(low, high, max(error * largest, unsure), slope, stationary, hessian)
+
+
+def dense_hessian(objective: Any, x: Vector, gradient: Vector) -> tuple[Matrix, float]:
+    """The whole Hessian, and how far it was from symmetric, which hints at its error."""
+    if offers(objective, Hessians):
+        columns = objective.hessian(x)
+    elif offers(objective, HessianProducts):
+        columns = np.array([objective.hessian_product(x, unit) for unit in np.eye(x.size)])
+    else:
+        differences = Differences(np.ones(x.size), objective.box)
+        differences.epsilon, differences.always_central = objective.gradient_epsilon, True
+        sizes = objective.sizes(x)
+        differences.largest = np.where(sizes < np.abs(x), sizes, inf)  # at a known narrow feature
+        columns = differences.derivative(objective.gradient, x, gradient)
+    hessian = (columns + columns.T) / 2
+    return hessian, float(np.abs(columns - hessian).max())
 
 
 def largest_curvature(objective: Objective, x: Vector, products: int = 6) -> float:
@@ -132,15 +147,15 @@ def _hessian_product(objective: Any, x: Vector) -> Callable[[Vector], Vector]:
             length = min(length, box.room(box.low, np.abs(direction)) / 2)
             margin = length * np.abs(direction)
             centre = np.minimum(np.maximum(x, box.low + margin), box.high - margin)
-        ahead = objective.value_and_gradient(project(box, centre + length * direction))[1]
-        behind = objective.value_and_gradient(project(box, centre - length * direction))[1]
+        ahead = objective.gradient(project(box, centre + length * direction))
+        behind = objective.gradient(project(box, centre - length * direction))
         return (ahead - behind) * moving / (2 * length)
 
     return by_differences
 
 
 @lru_cache(maxsize=4)
-def _probe(size: int) -> Vector:
+def probe_direction(size: int) -> Vector:
     """A fixed unit vector with a share of every eigenvector. The gradient may lack some."""
     vector = np.random.default_rng(0).standard_normal(size)
     return vector / norm(vector)
@@ -151,7 +166,7 @@ def _lanczos(product: Callable[[Vector], Vector], size: int) -> Iterator[tuple[f
 
     Only two vectors are kept. Their loss of orthogonality repeats eigenvalues but moves none.
     """
-    vector, previous, beta = _probe(size), np.zeros(size), 0.0
+    vector, previous, beta = probe_direction(size), np.zeros(size), 0.0
     for _ in range(size if size <= DENSE_SIZE else 10 * size):
         rest = product(vector) - beta * previous
         alpha = float(rest.dot(vector))

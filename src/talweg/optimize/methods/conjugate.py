@@ -51,8 +51,8 @@ def conjugate(beta: Beta, gradient: Vector, before: Vector, direction: Vector) -
 class ConjugateGradient(LineMethod):
     """Conjugate gradients: search along d = −g + βd(previous).
 
-    `line_search` is "wolfe", "brent" or "golden". `beta` is "polak-ribiere" (clipped at zero),
-    "fletcher-reeves" or "hestenes-stiefel".
+    `line_search` is "wolfe", "backtracking", "brent" or "golden". `beta` is "polak-ribiere"
+    (clipped at zero), "fletcher-reeves" or "hestenes-stiefel".
     """
 
     beta: str = "polak-ribiere"
@@ -71,6 +71,7 @@ class ConjugateGradient(LineMethod):
 
 class _Conjugate(LineStepper):
     flatness = 0.2  # directions stay conjugate only after a close search
+    daring = 4.0  # or steps could never grow
 
     def __init__(self, objective: Objective, line_search: str, beta: Beta) -> None:
         super().__init__(objective, line_search)
@@ -100,14 +101,17 @@ class ScaledConjugateGradient(Method):
 class _Scaled(Stepper):
     direction: Vector | None = None
     damping = 0.0
+    bold = False
 
     def start(self, x: Vector) -> Point:
         self.direction = None
         return super().start(x)
 
     def reset(self) -> bool:
-        had_memory, self.direction, self.damping = self.direction is not None, None, 0.0
-        return had_memory
+        """First forget the direction, and then the curvature too, since noise may be all of it."""
+        again, self.bold = not self.bold, self.direction is None
+        self.direction, self.damping = None, 0.0
+        return again
 
     def step(self, point: Point) -> Point | None:
         x, value, gradient = point
@@ -120,7 +124,7 @@ class _Scaled(Stepper):
         nudge = sqrt(self.objective.gradient_epsilon) * size
         ahead = float(self.objective.value_and_gradient(x + nudge * unit)[1].dot(unit))
         curvature = abs(ahead - slope) / nudge
-        if not 0 < curvature < inf:
+        if self.bold or not 0 < curvature < inf:
             curvature = -slope / size
         for _ in range(RETRIES):
             length = -slope / (curvature + self.damping)
@@ -134,6 +138,7 @@ class _Scaled(Stepper):
             elif not ratio > 0.25:
                 self.damping += (curvature + self.damping) * (1 - ratio if ratio > -9 else 10)
             if ratio > 0:
+                self.bold = False
                 self.direction = conjugate(polak_ribiere, new.gradient, gradient, direction)
                 return new
         return None

@@ -5,11 +5,12 @@ the curvature, which changes along the way: it creeps up, and is halved when a s
 """
 
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from talweg.optimize.derivatives.spectrum import largest_stable_rate, stable_learning_rate
 from talweg.optimize.method import Method, Point, Stepper, check_learning_rate, check_momentum
-from talweg.optimize.objective import Objective, Vector
+from talweg.optimize.objective import Objective, Vector, norm
 
 GROWTH = 1.02  # about one step in 35 is then taken twice
 ATTEMPTS = 30  # the k-th divides the rate by 2ᵏ
@@ -71,6 +72,7 @@ class RateStepper(Stepper):
     """Gradient descent. Subclasses `move` in their own way, and from rest by −ηg or more."""
 
     velocity: Vector | None = None
+    bold = False  # whether the rate starts from a long step, after one from the curvature failed
 
     def __init__(self, objective: Objective, rate: float | None) -> None:
         super().__init__(objective)
@@ -79,6 +81,16 @@ class RateStepper(Stepper):
 
     def move(self, point: Point) -> Point:
         return self.evaluate(point.x - self.rate * point.gradient)
+
+    def first_rate(self, point: Point) -> float:
+        if self.bold:
+            return max(norm(point.x), 1.0) / (norm(point.gradient) or inf)
+        return stable_learning_rate(self.objective, point.x)
+
+    def reset(self) -> bool:
+        """Noise looks like curvature, and makes the rate so low that noise hides every gain."""
+        again, self.bold = self.derived and not self.bold, True
+        return again
 
     def coast(self, point: Point, step: Vector, velocity: Vector) -> Point:
         """Take the step and keep the velocity, except in variables that a bound has stopped."""
@@ -91,13 +103,13 @@ class RateStepper(Stepper):
     def step(self, point: Point) -> Point | None:
         if not self.derived:
             return self.move(point)
-        self.rate = self.rate or stable_learning_rate(self.objective, point.x)
+        self.rate = self.rate or self.first_rate(point)
         cut = 2
         for _ in range(ATTEMPTS):
             coasting = self.velocity is not None
             new = self.move(point)
             if new.value < point.value:
-                self.rate *= GROWTH
+                self.rate, self.bold = self.rate * GROWTH, False
                 return new
             self.velocity = None
             if not coasting:

@@ -23,7 +23,7 @@ NO_FACTOR = np.empty((0, 0))
 class BFGS(LineMethod):
     """BFGS: search along d = −Hg, where H learns the inverse Hessian from each step.
 
-    `line_search` is "wolfe", "brent" or "golden". H takes W² numbers for W variables.
+    `line_search` is "wolfe", "backtracking", "brent" or "golden". W variables need W² numbers.
     """
 
     name = "bfgs"
@@ -38,7 +38,7 @@ class BFGS(LineMethod):
 class LBFGS(BFGS):
     """Limited-memory BFGS: H is implied by the last `memory` steps, and never formed.
 
-    `line_search` is "wolfe", "brent" or "golden".
+    `line_search` is "wolfe", "backtracking", "brent" or "golden".
     """
 
     memory: int = 20
@@ -78,14 +78,7 @@ class _Learning(LineStepper):
             self.forget(point.x.size)
         direction = np.empty(point.x.size)
         step = self.learn(point, direction)
-        if (box := self.objective.box) is not None:
-            held = box.blocks(point.x, -point.gradient)
-            if held.any():
-                direction = self.direction_of(~held, point.gradient)
-            while (box.blocks(point.x, direction) & ~held).any():
-                held |= box.blocks(point.x, direction)
-                direction = self.direction_of(~held, point.gradient)
-        return direction, step
+        return self.keep_inside(point, direction, self.direction_of), step
 
 
 class _Dense(_Learning):
@@ -133,3 +126,16 @@ class LimitedStepper(_Learning):
         ):
             direction *= self.length if self.count else 1.0
         return direction
+
+
+def correct(objective: Objective, last: Point, x: Vector, factor: Matrix, count: int) -> Point:
+    """Follow the step from `last` to `x` with `count` steps of L-BFGS, starting from `factor`."""
+    stepper = LimitedStepper(objective, "wolfe", count, factor)
+    point = stepper.start(x)
+    stepper.last = last
+    for _ in range(count):
+        better = stepper.step(point)
+        if better is None or not better.value < point.value:
+            break
+        point = better
+    return point

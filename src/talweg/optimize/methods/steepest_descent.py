@@ -1,13 +1,15 @@
 """Methods that pair a direction with a search along it, and steepest descent, the simplest."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, sqrt
 from typing import Any
 
 import numpy as np
 
-from talweg.optimize.bounds import Box, projected_gradient
+from talweg.optimize.bounds import Box, Mask, projected_gradient
+from talweg.optimize.line_search.backtracking import backtrack
 from talweg.optimize.line_search.by_values import NARROWINGS, Probes, bracket_ahead
 from talweg.optimize.line_search.wolfe import wolfe
 from talweg.optimize.method import Method, Point, Stepper, check_choice
@@ -20,14 +22,14 @@ SHRINKS = 11  # each harder than the last: 1e-28 in all
 
 @dataclass(frozen=True)
 class LineMethod(Method):
-    """`line_search` is "wolfe", which uses slopes, or "brent" or "golden", which use values."""
+    """`line_search` is "wolfe", which uses slopes, or one of the searches that use values."""
 
     line_search: str = "wolfe"
 
     takes_bounds = True
 
     def __post_init__(self) -> None:
-        check_choice("line_search", self.line_search, ("wolfe", *NARROWINGS))
+        check_choice("line_search", self.line_search, ("wolfe", "backtracking", *NARROWINGS))
 
 
 class Line:
@@ -61,6 +63,7 @@ class LineStepper(Stepper):
     """Subclasses give the direction. The first one, and the first after a failure, is −g."""
 
     flatness = 0.9  # of the first slope, that the Wolfe search may leave
+    daring = 1.0  # times the expected step, from which backtracking starts
     # The last search: where it began, its direction, its first slope and the step that it took.
     last: Point | None = None
     direction: Vector
@@ -69,11 +72,31 @@ class LineStepper(Stepper):
 
     def __init__(self, objective: Objective, line_search: str) -> None:
         super().__init__(objective)
-        self.narrow = NARROWINGS.get(line_search)
+        self.line_search = line_search
 
     @abstractmethod
     def turn(self, last: Point, point: Point) -> tuple[Vector, float | None]:
         """The next direction, and the step to try first if the method knows one."""
+
+    def first_turn(self, point: Point) -> tuple[Vector, float]:
+        direction = -self.free_gradient(point)
+        return direction, 1 / (norm(direction) or inf)
+
+    def keep_inside(
+        self, point: Point, direction: Vector, direction_of: Callable[[Mask, Vector], Vector]
+    ) -> Vector:
+        """Hold the variables that the gradient or the direction presses against a bound.
+
+        `direction_of(free, gradient)` gives the direction when only the free variables move.
+        """
+        if (box := self.objective.box) is not None:
+            held = box.blocks(point.x, -point.gradient)
+            if held.any():
+                direction = direction_of(~held, point.gradient)
+            while (pressed := box.blocks(point.x, direction) & ~held).any():
+                held |= pressed
+                direction = direction_of(~held, point.gradient)
+        return direction
 
     def start(self, x: Vector) -> Point:
         self.reset()  # differences between two objectives' gradients say nothing about curvature
@@ -90,11 +113,9 @@ class LineStepper(Stepper):
     def step(self, point: Point) -> Point | None:
         step: float | None
         box = self.objective.box
-        if self.last is None:
-            direction = -self.free_gradient(point)
-            step = 1 / (norm(direction) or inf)
-        else:
-            direction, step = self.turn(self.last, point)
+        direction, step = (
+            self.first_turn(point) if self.last is None else self.turn(self.last, point)
+        )
         slope = float(point.gradient.dot(direction))
         if not -inf < slope < 0:
             return None
@@ -117,8 +138,10 @@ class LineStepper(Stepper):
 
     def _search(self, line: Line, value: float, slope: float, step: float) -> float:
         """The step length, or zero if nothing lower was found."""
-        if self.narrow is None:
-            rounding = ROUNDING * self.objective.epsilon * abs(value)
+        rounding = ROUNDING * self.objective.epsilon * abs(value)
+        if self.line_search == "backtracking":
+            return backtrack(line.value, value, slope, min(self.daring * step, line.room), rounding)
+        if self.line_search == "wolfe":
             return wolfe(
                 line.value_and_slope, value, slope, step, self.flatness, rounding, line.room
             )
@@ -126,7 +149,9 @@ class LineStepper(Stepper):
         probes = Probes(lambda length: inside(min(length, line.room)))
         probes.values[0.0] = value
         if bracket := bracket_ahead(probes, 0.0, step, SHRINKS):
-            self.narrow(probes, bracket, max(WIDTH, sqrt(self.objective.epsilon)) * bracket[1])
+            NARROWINGS[self.line_search](
+                probes, bracket, max(WIDTH, sqrt(self.objective.epsilon)) * bracket[1]
+            )
         return min(probes.best(), line.room)
 
 
@@ -150,7 +175,8 @@ def _bend(box: Box, point: Point, direction: Vector, step: float) -> Vector:
 class SteepestDescent(LineMethod):
     """Steepest descent: go to the minimum along d = −g.
 
-    `line_search` is "brent" or "golden", which use values alone, or "wolfe".
+    `line_search` is "brent" or "golden", which use values alone, or "wolfe". "backtracking" takes
+    the first step that falls enough.
     """
 
     line_search: str = "brent"
@@ -165,6 +191,7 @@ class SteepestDescent(LineMethod):
 
 class _Steepest(LineStepper):
     flatness = 0.1
+    daring = 2.0  # or steps could never grow
 
     def turn(self, last: Point, point: Point) -> tuple[Vector, float]:
         return -self.free_gradient(point), self.length

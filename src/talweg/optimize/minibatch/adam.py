@@ -8,9 +8,11 @@ import numpy as np
 
 from talweg.compiled.jit import helper
 from talweg.compiled.simd import Pointer, pointer
+from talweg.optimize.method import Method
 from talweg.optimize.minibatch.epochs import MiniBatchMethod
 from talweg.optimize.minibatch.rules import rule
-from talweg.optimize.objective import MiniBatches
+from talweg.optimize.minibatch.whole import whole_unless_batched
+from talweg.optimize.objective import MiniBatches, Objective
 
 
 class AdamState(NamedTuple):
@@ -43,6 +45,9 @@ class Adam(MiniBatchMethod):
         mean, square = np.zeros((2, size), objective.dtype)
         settings = map(float, (self.beta_1, self.beta_2, self.epsilon))
         return AdamState(mean, square, np.zeros(1), *settings)
+
+    def for_objective(self, objective: Objective) -> Method:
+        return whole_unless_batched(self, objective)
 
 
 @helper

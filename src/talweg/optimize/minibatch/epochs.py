@@ -35,6 +35,7 @@ class MiniBatchMethod(Method):
 
     needs = (MiniBatches,)
     monotone = False
+    takes_bounds = True
     stochastic = True
     max_iter: ClassVar[int] = 200
     patience: ClassVar[int] = 30
@@ -55,6 +56,15 @@ class MiniBatchMethod(Method):
     def default_rate(self, objective: Any, x: Vector, batch_size: int) -> float:
         """For rules that normalize the gradient, the rate is a distance in weight space."""
         return 0.01
+
+    def factors(self, iteration: int, max_iter: int, steps: int) -> Vector:
+        """What the schedule multiplies the rate by, at each step of an iteration."""
+        schedule = self.schedule or ("constant" if self.learning_rate else "linear")
+        if callable(schedule):
+            return np.full(steps, float(schedule(iteration)))
+        # A run that is resumed past its budget starts the schedule again.
+        used = (iteration % max_iter + np.arange(steps) / steps) / max_iter
+        return SCHEDULES[schedule](used)
 
     def report(self, state: Any, iterate: Any) -> Any:
         """The point that an iteration ends with."""
@@ -87,7 +97,9 @@ class _Epochs(Stepper):
             self.state = self.method.new_state(objective, len(point.x))
             self.iterate = point.x.astype(objective.dtype)
         terms = self._next_terms(steps * self.size if steps else objective.n_terms)
-        rates = self.rate * self._factors(-(-len(terms) // self.size))
+        rates = self.rate * self.method.factors(
+            self.iteration, self.max_iter, -(-len(terms) // self.size)
+        )
         value = objective.run_batches(self.iterate, self.state, Batches(terms, self.size, rates))
         self.iteration += 1
         x = self.method.report(self.state, self.iterate).astype(np.float64)
@@ -108,14 +120,6 @@ class _Epochs(Stepper):
             self.unused = np.append(self.unused, epochs)
         terms, self.unused = self.unused[:count], self.unused[count:]
         return terms
-
-    def _factors(self, steps: int) -> Vector:
-        schedule = self.method.schedule or ("constant" if self.method.learning_rate else "linear")
-        if callable(schedule):
-            return np.full(steps, float(schedule(self.iteration)))
-        # A run that is resumed past its budget starts the schedule again.
-        used = (self.iteration % self.max_iter + np.arange(steps) / steps) / self.max_iter
-        return SCHEDULES[schedule](used)
 
 
 @kernel(writes=("epochs",))

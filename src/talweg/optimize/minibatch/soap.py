@@ -13,6 +13,7 @@ import numpy as np
 from talweg.compiled.jit import helper, inlined
 from talweg.compiled.products import add_dots, multiply, padded
 from talweg.compiled.simd import LANES, Pointer, aligned_zeros, load, pointer, store, total, vec
+from talweg.optimize.method import Method
 from talweg.optimize.minibatch.adam import Adam, AdamState, normalize
 from talweg.optimize.minibatch.rules import rule
 from talweg.optimize.objective import MiniBatches
@@ -23,6 +24,8 @@ PRODUCT_INTERVAL = 4  # the products change slowly, so they take in every fourth
 PRODUCT_MEMORY = 0.9
 SHIFT = 1e-6  # of the trace: keeps a basis whole where its product is singular
 AVERAGING = 10  # the average remembers about the last tenth of all steps
+# Numba would compile a function once for each of the literals True and False.
+FORTH, BACK = np.False_, np.True_
 
 
 class SOAPState(NamedTuple):
@@ -61,6 +64,8 @@ class SOAP(Adam):
     refresh: int = 40
 
     name = "soap"
+    takes_bounds = False  # a projection would undo part of a rotated step, and stop short
+    for_objective = Method.for_objective
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -208,13 +213,13 @@ def _update(state: SOAPState, x: Any, gradient: Any, rate: float) -> None:
                 store(right.product + i, load(right.product + i) + load(first + i))
         if step % state.refresh == 0 or (step < state.refresh and step & (step - 1) == 0):
             mean = pointer(state.adam.mean) + start
-            _rotate(mean, mean, first, left, right, m, n, step > 0)
+            _rotate(mean, mean, first, left, right, m, n, BACK)
             _renew_basis(left, first, second)
             _renew_basis(right, first, second)
-            _rotate(mean, mean, first, left, right, m, n, step < 0)
-        _rotate(matrix, matrix, first, left, right, m, n, step < 0)
+            _rotate(mean, mean, first, left, right, m, n, FORTH)
+        _rotate(matrix, matrix, first, left, right, m, n, FORTH)
         normalize(state.adam, start, m * line, matrix)
-        _rotate(matrix, matrix, first, left, right, m, n, step > 0)
+        _rotate(matrix, matrix, first, left, right, m, n, BACK)
         length = real(rate)
         kept = real(1 - rate * state.weight_decay)
         for i in range(m):

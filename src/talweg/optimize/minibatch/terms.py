@@ -51,6 +51,8 @@ class SumOfTerms(Objective):
             terms = batches.terms[step * batches.size : (step + 1) * batches.size]
             value, gradient = self._evaluate(x, terms)
             take_step[type(state)](state, x, gradient, rate)
+            if self.box is not None:
+                x[:] = self.box.project(x)
             summed += value * len(terms)
         return summed / len(batches.terms)
 
