@@ -125,6 +125,18 @@ def test_arrays_that_were_sorted_one_by_one_are_refused_with_advice_that_works(c
     assert_allclose(model.predict(X), expected, atol=1e-8)
 
 
+def test_an_array_that_only_has_dasks_methods_is_read_in_memory():
+    class Labelled:  # as xarray's DataArray is
+        def __dask_graph__(self):
+            return None
+
+        def __array__(self, *_, **__):
+            return X
+
+    model = MLPRegressor(**LM, max_iter=2).fit(Labelled(), y)
+    assert_array_equal(model.predict(Labelled()), model.predict(X))
+
+
 def test_many_parts_add_up_by_a_tree_in_a_fixed_order(client, monkeypatch):
     monkeypatch.setattr(cluster, "LARGEST_PART", 300)
     monkeypatch.setattr(workers, "FAN_IN", 3)

@@ -4,4 +4,5 @@ from typing import Any
 
 
 def is_distributed(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
+    """Whether it is a Dask array or frame. xarray has Dask's methods even for data in memory."""
+    return hasattr(type(X), "__dask_graph__") and hasattr(type(X), "npartitions")
