@@ -42,6 +42,7 @@ DATE_FORMS = [
     TIMES,
     TIMES.dt.to_period("h"),
     *(TIMES.dt.strftime(f) for f in ("%Y-%m-%d %H:%M", "%m/%d/%y %I:%M %p", "%Y%m%d:%H%M")),
+    TIMES.dt.strftime("%a, %d %b %Y %H:%M"),
 ]
 CLOCKS = [datetime.time(s // 3600, s // 60 % 60) for s in SECONDS]
 TIME_FORMS = [CLOCKS, [f"{t:%H:%M}" for t in CLOCKS], pd.to_timedelta(SECONDS, "s")]
@@ -130,7 +131,11 @@ def test_masks_and_nat_are_gaps_and_durations_are_seconds():
     words = np.ma.array(np.where(STEPS % 2, "a", "b")[:, None], mask=mask)
     assert np.isnan(fit(words).model_.schema.matrix(words)[:, 0]).tolist() == mask.tolist()
     X, minutes = OTHER[:, None], STEPS.astype("m8[m]")
-    for y in np.ma.array(NOISE, mask=mask), np.where(mask, np.timedelta64("NaT"), minutes):
+    for y in (
+        np.ma.array(NOISE, mask=mask),
+        pd.arrays.FloatingArray(NOISE, mask),
+        np.where(mask, np.timedelta64("NaT"), minutes),
+    ):
         with pytest.raises(ValueError, match="row 5"):
             fit(X, y)
     with pytest.raises(ValueError, match="row 5"):
@@ -229,3 +234,22 @@ def test_a_small_frame_is_read_as_a_large_one_is(library):
             used = [column.used for column in schema.columns]
             large = Table(X).matrix(schema.columns, named=True)
             assert_allclose(schema.matrix(X)[:, used], large[:, used], rtol=1e-15)
+
+
+def test_months_in_text():
+    for months in ["2024-01", "2024-03"], ["Jan 2024", "March 2024"]:
+        X = pd.DataFrame({"month": months * 30})
+        assert fit(X).model_.schema.matrix(X)[:2, 0].tolist() == [19723, 19783]
+
+
+def test_an_array_that_only_has_the_methods_of_dask_is_read_here():
+    class Labelled:  # as xarray's is
+        def __array__(self, dtype=None, copy=None):
+            return OTHER[:, None]
+
+        def __dask_graph__(self):
+            return None
+
+    assert_allclose(
+        fit(Labelled()).predict(Labelled()), fit(OTHER[:, None]).predict(OTHER[:, None])
+    )

@@ -50,11 +50,11 @@ def level_name(value: Any) -> str:
 
 def as_array(values: Any) -> Any:
     """Any sequence or table as a plain array, in which masked cells are gaps."""
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         if values.dtype.kind in "mM":
             return values.filled(values.dtype.type("NaT"))
-        is_float = values.dtype.kind in "fiu"
-        return np.where(values.mask, np.nan if is_float else None, values.data)
+        gap: Any = np.nan if values.dtype.kind in "fiu" else None
+        return np.where(values.mask, gap, values.data)
     array = np.asarray(values)
     # A gap beside text would otherwise become the text "nan".
     return np.asarray(values, object) if array.dtype.kind == "U" else array
@@ -74,7 +74,7 @@ def read_cells(values: Any, as_levels: bool = False) -> Cells:
     items = values.tolist()
     types = set(map(type, items))
     for odd in types:
-        if odd.__hash__ is None or issubclass(odd, tuple):
+        if odd.__hash__ is None or (issubclass(odd, tuple) and not as_levels):
             raise UnreadableCell(
                 f"a cell holds a {odd.__name__}, but each argument must be a string, a date, "
                 "a time or a number."

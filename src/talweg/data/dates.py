@@ -18,7 +18,12 @@ _ZONE = r" ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?"
 _DAY = r"(\d{4}|\d\d?|[A-Z]{3,9})[-/. ]+(\d\d?|[A-Z]{3,9})[-/., ]+(\d{4}|\d\d?)"
 _COMPACT_DAY = r"(\d{4})(\d\d)(\d\d)"
 _MONTH = r"((?:19|20)\d\d)-(\d\d)()"
-_DAY_AND_REST = re.compile(rf"(?P<day>{_COMPACT_DAY}(?=[T:_ ])|{_DAY}|{_MONTH}$)(?P<rest>.*)")
+_NAMED_MONTH = r"([A-Z]{3,9})[-. ]+((?:19|20)\d\d)()"
+_DAY_AND_REST = re.compile(
+    r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[., ]+)?"
+    rf"(?P<day>{_COMPACT_DAY}(?=[T:_ ])|{_DAY}|{_MONTH}$|{_NAMED_MONTH}$)(?P<rest>.*)"
+)
+_TIMES = [re.compile(f"[T,:_ ]+{clock}{_ZONE}") for clock in (_CLOCK, _COMPACT_CLOCK)]
 _MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
 
 
@@ -68,12 +73,15 @@ def read_clock(text: str) -> float:
 
 
 def _day(text: str, day_first: bool) -> float:
-    match = next(filter(None, (re.fullmatch(p, text) for p in (_COMPACT_DAY, _DAY, _MONTH))), None)
+    forms = _COMPACT_DAY, _DAY, _MONTH, _NAMED_MONTH
+    match = next(filter(None, (re.fullmatch(p, text) for p in forms)), None)
     if match is None:
         return math.nan
     a, b, c = match.groups()
     if a.isdigit() and len(a) == 4:
         year, month, day = a, b, c or "1"
+    elif not c:
+        year, month, day = b, a, "1"
     elif b.isalpha() or (a.isdigit() and (day_first or text[len(a)] == ".")):
         year, month, day = c, b, a  # 31.01.2024 is never written month first.
     else:
@@ -90,8 +98,7 @@ def _day(text: str, day_first: bool) -> float:
 
 def _time(text: str) -> tuple[float, bool]:
     """The seconds from midnight in UTC of what follows a day, and whether it names a zone."""
-    forms = (re.fullmatch(f"[T,:_ ]+{clock}{_ZONE}", text) for clock in (_CLOCK, _COMPACT_CLOCK))
-    match = next(filter(None, forms), None)
+    match = _TIMES[0].fullmatch(text) or _TIMES[1].fullmatch(text)
     if match is None or int(match[1]) > 24:
         return math.nan if text else 0.0, False
     seconds, zone = _seconds(*match.groups()[:4]), match[5] or ""
