@@ -202,6 +202,11 @@ def test_time_zones_become_utc(read):
     ]
 
 
+def test_the_quick_way_through_zoned_times_agrees_with_the_slow_one(read):
+    content = "t,y\n2024-01-01T12:00:00.5+02:00,1\n2024-01-01 12:00:00Z,2\n,3\n"
+    assert_frame_equal(read(content), read(content + "2024-01-01 09:00-03,4\n")[:3])
+
+
 def test_day_or_month_first(read):
     content = "t,y\n01/02/2024,1\n03/04/2024,2\n"
     with pytest.raises(ValueError, match=r"line 2.*--date-order"):

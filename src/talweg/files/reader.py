@@ -29,6 +29,7 @@ DTYPES: dict[Kind, pl.DataType] = {
     "time": pl.Duration("us"),
 }
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ZONED_ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)"
 _GLANCE = 1000  # rows, which mostly suffice to show a kind or a convention
 _MOST_MARKS = 8  # that one message offers to read as gaps
 _Convention = TypeVar("_Convention")
@@ -202,9 +203,15 @@ class Reader:
             whole = cell + pl.lit(" 00:00:00").str.slice(cell.str.len_bytes() - 10)
             times = whole.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
             return text.to_frame().select(times).to_series()
-        texts = text.fill_null("").to_list()
+        if text.str.contains(f"^{_ZONED_ISO_TIME}$").all():
+            text, form = text.str.replace("T", " ", literal=True), "%Y-%m-%d %H:%M:%S%.f%#z"
+            return text.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False)
+        every, firsts = text, text.is_first_distinct() & text.is_not_null()
+        text, rows = text.filter(firsts), rows.filter(firsts)
+        texts = text.to_list()
         microseconds, zoned = dates.read_dates(texts, self._is_day_first(text, texts, rows))
-        values = pl.Series(text.name, microseconds).fill_nan(None).cast(pl.Int64)
+        values = pl.Series(microseconds).fill_nan(None).cast(pl.Int64)
+        values = every.replace_strict(text, values)
         if not zoned.any():
             return values.cast(DTYPES["date"])
         for i in np.flatnonzero(~zoned & ~np.isnan(microseconds))[:1].tolist():
