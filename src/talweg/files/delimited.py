@@ -1,29 +1,24 @@
 """Text files: CSV with any usual separator, and columns lined up with spaces."""
 
-import bz2
 import csv
-import gzip
 import io
-import json
-import lzma
 import statistics
-import zipfile
-import zlib
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
-import numpy as np
 import polars as pl
 
 from talweg.data.kinds import is_number
 from talweg.files.layout import HEAD_ROWS, Row, find_layout, is_comment
-from talweg.files.names import is_unnamed, listing
+from talweg.files.names import is_unnamed
 from talweg.files.options import ReadOptions
+from talweg.files.regular import read_regular
 from talweg.files.source import BATCH_CELLS, NO_FLOATS, ROW, Floats, as_ranges
+from talweg.files.text import open_text
 from talweg.limits import check_limit
 
 SPACE = " "  # stands for any run of spaces and tabs
@@ -31,23 +26,6 @@ _SEPARATORS = ("\t", ";", "|", ",", SPACE)  # a tie goes to the one that is rare
 _FIRST_BLOCK = 1 << 17  # characters; small, since types are first judged on it
 _FEWEST_LINES = 50  # to look for the header in, however long they are
 _BLOCK = 8 * BATCH_CELLS
-_QUOTE, _NEWLINE = b'"\n'
-
-
-def _only_member(path: Path, mode: str) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        files = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
-        if len(files) != 1:
-            raise ValueError(f"it holds {listing(files) or 'nothing'}; unpack the table from it")
-        return archive.open(files[0])
-
-
-_UNPACKERS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _only_member,
-}
 
 
 class Delimited:
@@ -55,7 +33,7 @@ class Delimited:
 
     def __init__(self, path: Path, expected: Collection[str], options: ReadOptions) -> None:
         self._path, self._options = path, options
-        with self._open() as stream:
+        with open_text(self._path, self._options.encoding) as stream:
             comments, first, lines = _read_head(stream, options.header_row)
         if lines:  # Splitting so many cells would take long, only to refuse them.
             check_limit("columns", max(map(lines[len(lines) // 2].count, _SEPARATORS[:-1])))
@@ -75,32 +53,8 @@ class Delimited:
             self._width = layout.width
 
     @contextmanager
-    def _open(self) -> Iterator[TextIO]:
-        unpack, encoding = _UNPACKERS.get(self._path.suffix.lower()), self._options.encoding
-        try:
-            with (unpack or open)(self._path, "rb") as raw:
-                encoding = encoding or json.detect_encoding(raw.peek(4)[:4])
-                yield io.TextIOWrapper(raw, encoding)
-        except UnicodeError:
-            raise ValueError(
-                f"it is not {str(encoding).removesuffix('-sig').upper()} text; name its encoding, "
-                "as in --encoding cp1252"
-            ) from None
-        except (
-            OSError,
-            EOFError,
-            RuntimeError,
-            zlib.error,
-            lzma.LZMAError,
-            zipfile.error,
-        ) as error:
-            if unpack is None or getattr(error, "errno", None):
-                raise
-            raise ValueError(f"it cannot be unpacked: {error}") from None
-
-    @contextmanager
     def _open_at_data(self) -> Iterator[TextIO]:
-        with self._open() as stream:
+        with open_text(self._path, self._options.encoding) as stream:
             deque(islice(stream, self._first_line - 1), maxlen=0)
             yield stream
 
@@ -120,31 +74,15 @@ class Delimited:
                 size = _BLOCK
 
     def _read_regular(self, block: str, line: int, floats: Floats) -> pl.DataFrame | None:
-        """Polars is far quicker than the csv module, but only safe on strictly regular lines."""
+        """The block's rows, unless it has a comment or an irregular line."""
         separator, names = self.separator, self.names[: self._width]
         if self._is_spaced:
             spaced = pl.Series([block]).str.replace_all(r"[ \t]{2,}|\t", " ")
             block = spaced.str.replace_all(r"(?m)^ | $", "").item()
         if "#" in block and any(f"\n#{mark}" in "\n" + block for mark in " #\t\n"):
             return None
-        # The made-up header keeps Polars from taking the first bytes for a compressed stream's.
-        header = separator.join(map(str, range(len(names))))
-        text = f"{header}\n{block}".encode()
-        characters = np.frombuffer(text, np.uint8)
-        quotes = np.flatnonzero(characters == _QUOTE) if b'"' in text else np.empty(0, np.intp)
-        if not _enclose_whole_cells(characters, quotes, separator):
-            return None
-        batch = _read_csv(text, names, separator, floats) if floats.gap_words else None
-        if batch is None:
-            batch = _read_csv(text, names, separator, NO_FLOATS)
-        if batch is None or batch.height != np.count_nonzero(characters == _NEWLINE) - 1:
-            return None
-        if batch[:, -1].has_nulls():  # Polars fills a short row with gaps.
-            separators = np.flatnonzero(characters == ord(separator))
-            quoted = np.diff(np.searchsorted(separators, quotes))[::2].sum()
-            if len(separators) - quoted != (batch.height + 1) * (len(names) - 1):
-                return None
-        return batch.with_row_index(ROW, line)
+        batch = read_regular(block, names, separator, floats)
+        return None if batch is None else batch.with_row_index(ROW, line)
 
     def _read_irregular(self, block: str, line: int, rest: TextIO) -> tuple[pl.DataFrame, int]:
         """The block's rows and the next line's number. A quoted cell may run on into `rest`."""
@@ -205,35 +143,6 @@ def _read_head(
         stream.seek(0)
         return [], 1, list(islice(stream, HEAD_ROWS))
     return list(comments), number, lines
-
-
-def _enclose_whole_cells(characters: Any, quotes: Any, separator: str) -> bool:
-    """Whether each quote begins or ends a cell, or is doubled inside one."""
-    outside = np.append(characters[quotes[::2] - 1], characters[quotes[1::2] + 1])
-    fits = (outside == ord(separator)) | (outside == _NEWLINE) | (outside == _QUOTE)
-    return len(quotes) % 2 == 0 and bool(fits.all())
-
-
-def _read_csv(text: bytes, names: list[str], separator: str, floats: Floats) -> pl.DataFrame | None:
-    numbered = {str(i): floats.gap_words.get(name) for i, name in enumerate(names)}
-    # Polars would take a thousands point for a decimal one, so points are hidden from it.
-    hides_points = floats.has_decimal_comma and b"." in text
-    if hides_points and b"\1" in text:
-        return None
-    try:
-        batch = pl.read_csv(
-            text.replace(b".", b"\1") if hides_points else text,
-            separator=separator,
-            schema={i: pl.String if word is None else pl.Float64 for i, word in numbered.items()},
-            null_values={i: word for i, word in numbered.items() if word} or None,
-            decimal_comma=floats.has_decimal_comma,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    if hides_points:
-        batch = batch.with_columns(pl.col(pl.String).str.replace_all("\1", ".", literal=True))
-    batch.columns = names
-    return batch
 
 
 def _split(
