@@ -104,7 +104,7 @@ class Delimited:
     def _is_data(self, number: int, cells: list[str]) -> bool:
         if number in self._options.skip_rows or not "".join(cells).replace(",", "").strip():
             return False
-        return not is_comment(cells, self._width, self._is_spaced)
+        return not is_comment(cells, len(cells) if self._fits(cells) else 0, self._is_spaced)
 
     def _fits(self, cells: list[str]) -> bool:
         lacking = self.names[len(cells) : self._width]

@@ -29,6 +29,7 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
     ".zip": _only_member,
 }
+_DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 
 @contextmanager
@@ -44,14 +45,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
             f"it is not {str(encoding).removesuffix('-sig').upper()} text; name its encoding, "
             "as in --encoding cp1252"
         ) from None
-    except (
-        OSError,
-        EOFError,
-        RuntimeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.error,
-    ) as error:
+    except _DAMAGE as error:
         if unpack is None or getattr(error, "errno", None):
             raise
         raise ValueError(f"it cannot be unpacked: {error}") from None
