@@ -21,7 +21,10 @@ def conclude(race: Race, finalists: list[Entry], encoder: Encoder, interrupted: 
         weights = [1.0] * len(entry.folds) + [REFIT_WEIGHT] * len(entry.refits)
         results = zip(entry.folds + entry.refits, weights, strict=True)
         parts += [(trained, share * weight / sum(weights)) for trained, weight in results]
-    members, folds = to_members(parts), next(iter(shares)).folds
+    members, folds = (
+        encoder.derivation.settle(to_members(parts), race.examples.rows),
+        next(iter(shares)).folds,
+    )
     rows, predicted = race.predictions(finalists)
     held_out, spread = Scored(rows, blend_fairly(race.judge, rows, predicted)), None
     if not race.options.classify:

@@ -19,6 +19,7 @@ class Candidate(NamedTuple):
     learner: str
     encoding: dict[str, Any]
     settings: dict[str, Any]
+    work: float = 1.0  # of its first runs, relative to the others'
     slow_start: bool = False  # a short run on many rows does not show its worth
 
     def build(self, options: Options, encoder: Encoder, head: Head) -> Learner:

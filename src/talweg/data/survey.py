@@ -19,8 +19,7 @@ from talweg.data.table import Table
 from talweg.limits import check_limit
 from talweg.optimize.objective import Vector
 
-MOST_LEVELS = 1000  # rarer levels count as unseen
-MOST_MARKED = 50_000  # of those rarer levels, so that the model file stays small
+MOST_MARKED = 50_000  # of the levels that were seen only once, so that the model file stays small
 
 
 class Part(NamedTuple):
@@ -202,8 +201,7 @@ class Survey:
             return column
         # Among few levels, even one that was seen once gets an input.
         least = 1 if len(counts) <= FEW_LEVELS else 2
-        ranked = sorted((-count, level) for level, count in counts.items() if count >= least)
-        kept = sorted(level for _, level in ranked[:MOST_LEVELS])
+        kept = sorted(level for level, count in counts.items() if count >= least)
         rare = sorted(counts.keys() - kept)[:MOST_MARKED] if kept else []
         return column._replace(levels=tuple(kept), rare=" ".join(sorted(map(level_mark, rare))))
 

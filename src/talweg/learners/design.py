@@ -5,14 +5,17 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from talweg.learners.derivation import Derivation
 from talweg.learners.encoding import Encoding
 from talweg.learners.options import Options
 from talweg.limits import check_limit, check_memory
 from talweg.losses.loss import Head
+from talweg.model.derived import Derived
 from talweg.model.member import Member
 from talweg.model.summary import Description
 from talweg.network.architecture import Architecture
 from talweg.network.kernels.noise import Noise
+from talweg.network.sharing import Sharing
 from talweg.optimize.method import Method
 from talweg.optimize.stopping import Stopping
 
@@ -28,9 +31,16 @@ class Design:
     stops_early: bool = True  # or else held-out rows only watch
     noise: Noise | None = None
     encoding: str = "standardized"  # in words
+    sharing: Sharing | None = None  # for several networks that share their matrices
+    derivation: Derivation | None = None  # to be fitted to the training rows
+    derived: Derived | None = None  # or else derived columns that stay as they are
 
     def members(self, weights: NDArray[Any]) -> list[Member]:
-        return [Member(self.architecture, weights.astype(self.dtype), self.head.link)]
+        weights, sharing = weights.astype(self.dtype), self.sharing
+        networks = [(self.architecture, weights)]
+        if sharing is not None:
+            networks = [sharing.unfold(weights, k) for k in range(sharing.copies)]
+        return [Member(*net, self.head.link, 1 / len(networks), self.derived) for net in networks]
 
     def describe(self) -> Description:
         return {
@@ -67,7 +77,17 @@ class Setup(NamedTuple):
     ) -> Design:
         dtype, stops_early = self.options.dtype, self.options.early_stopping is not False
         return Design(
-            net, self.head, method, stopping, dtype, alpha, stops_early, None, self.encoding.name
+            net,
+            self.head,
+            method,
+            stopping,
+            dtype,
+            alpha,
+            stops_early,
+            None,
+            self.encoding.name,
+            None,
+            self.encoding.derivation,
         )
 
     def at_most(self, iterations: int) -> int:

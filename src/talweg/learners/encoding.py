@@ -2,12 +2,14 @@
 
 from functools import cache, cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from talweg.data.columns import Column
 from talweg.data.examples import Examples
+from talweg.learners.derivation import Derivation
+from talweg.learners.level_statistics import MANY_LEVELS
 from talweg.network.features import FIELDS, Feature, Shape
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
@@ -17,11 +19,17 @@ CLIP = 3.0  # standard deviations, which a softly clipped number approaches
 FAR = 10.0  # times the range of the middle 90%: values beyond have no say in the scale
 RAMP_HEIGHT = 0.3  # low, so that a network leans on ramps only where it must
 MOST_RAMPS = 240  # over all columns
+MOST_FLAGS = 1000  # of a column, for a named solver
+RACED_FLAGS, FEW_FLAGS = 400, 16  # over all columns of many levels; for one that has statistics
+FLAG_ROWS = 20  # a rarer level's flag would let a network memorize its rows
 SHAPE_NAMES = {Shape.LINEAR: "standardized", Shape.SOFT: "softly clipped", Shape.ASINH: "asinh"}
 
 
-def plain_features(examples: Examples) -> Matrix:
-    """Standardized numbers, a flag for each level and for gaps, and the cycles of dates."""
+def plain_features(examples: Examples, most_flags: int = MOST_FLAGS, least_rows: int = 0) -> Matrix:
+    """Standardized numbers, flags for levels and for gaps, and the cycles of dates.
+
+    Among many levels, only the commonest have a flag, and only those with `least_rows` rows.
+    """
     inputs, features = examples.inputs, []
     statistics = zip(inputs.count.tolist(), inputs.mean.tolist(), inputs.std.tolist(), strict=True)
     for position, (column, (count, mean, std)) in enumerate(
@@ -29,9 +37,13 @@ def plain_features(examples: Examples) -> Matrix:
     ):
         if not column.used:
             continue
-        features += [
-            Feature(position, Shape.LEVEL, code, fill=1) for code in range(len(column.levels))
-        ]
+        codes: Any = range(len(column.levels))
+        if len(codes) > (MANY_LEVELS if least_rows else most_flags):
+            cells = examples.sample.table[:, position]
+            counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=len(codes))
+            common = np.argsort(-counts, kind="stable")[:most_flags]
+            codes = np.sort(common[counts[common] >= least_rows])
+        features += [Feature(position, Shape.LEVEL, code, fill=1) for code in codes]
         if column.kind != "text" and column.low < column.high:
             features.append(Feature(position, Shape.LINEAR, mean, 1 / std))
         if column.kind == "date":
@@ -48,37 +60,66 @@ class Encoding(NamedTuple):
     name: str = "standardized"
     is_number: Vector | float = 0.0  # for each feature
     is_ramp: Vector | float = 0.0
+    derivation: Derivation | None = None
 
 
 class Encoder:
-    """Variations on `plain` that recode its numbers."""
+    """The encodings that the candidates of one table choose among.
+
+    A ramp is a feature that rises between two neighbouring quantiles of a column, and is flat
+    elsewhere. With ramps, a network easily learns a step or a bend at a certain value.
+    """
 
     def __init__(self, examples: Examples) -> None:
-        self.examples, self.plain = examples, plain_features(examples)
+        self.examples, self.derivation = examples, Derivation(examples)
+        n_many = sum(len(column.levels) > MANY_LEVELS for column in examples.schema.columns)
+        self.plain = plain_features(
+            examples, max(RACED_FLAGS // max(n_many, 1), FEW_FLAGS), FLAG_ROWS
+        )
         self.encode = cache(self._encode)
 
-    def _encode(self, numbers: str = "soft", ramps: int = 0, ramp: str = "ramp") -> Encoding:
-        """Numbers through one shape, and up to `ramps` ramps between each column's quantiles."""
+    def _encode(
+        self,
+        numbers: str = "soft",
+        ramps: int = 0,
+        ramp: str = "ramp",
+        most_ramps: int = MOST_RAMPS,
+        derived: bool = False,
+    ) -> Encoding:
+        """Numbers through one shape, and up to `ramps` ramps for each column.
+
+        With `derived`, it reads contrasts, and statistics take the place of most flags.
+        """
         shape, ramp_shape = Shape[numbers.upper()], Shape[ramp.upper()]
-        ramps = min(ramps, MOST_RAMPS // max(len(self._samples), 1))
+        n_columns, derivation = len(self.examples.schema.columns), self.derivation
+        contrasts = [Feature(j, Shape.LINEAR) for j in self._samples if derived and j >= n_columns]
+        statistics = (
+            derivation.statistics.features(n_columns + derivation.contrasts.width) * derived
+        )
+        plain = plain_features(self.examples, FEW_FLAGS, FLAG_ROWS) if statistics else self.plain
+        ramps = min(ramps, most_ramps // max(len(self._samples), 1))
         features, roles = [], []
-        for column, *fields in self.plain.tolist():
+        for column, *fields in [*plain.tolist(), *contrasts]:
             feature = Feature(int(column), *fields)
             is_number = feature.shape == Shape.LINEAR
             values = self._samples.get(feature.column) if is_number else None
             extra = [] if values is None else _ramps(feature.column, values, ramps, ramp_shape)
             features += [feature if values is None else _recode(feature, values, shape), *extra]
             roles += [(is_number, False)] + [(False, True)] * len(extra)
-        is_number, is_ramp = np.array(roles, float).reshape(-1, 2).T
-        name = SHAPE_NAMES[shape] + (" and ramped" if is_ramp.any() else "")
-        return Encoding(np.array(features, float).reshape(-1, FIELDS), name, is_number, is_ramp)
+        is_number, is_ramp = np.reshape(roles + [(True, False)] * len(statistics), (-1, 2)).T * 1.0
+        additions = {"ramped": is_ramp.any(), "contrasted": contrasts, "target-encoded": statistics}
+        name = ", ".join([SHAPE_NAMES[shape], *(word for word in additions if additions[word])])
+        table = np.array(features + statistics, float).reshape(-1, FIELDS)
+        return Encoding(
+            table, name, is_number, is_ramp, derivation if contrasts or statistics else None
+        )
 
     @cached_property
     def _samples(self) -> dict[int, Vector]:
-        """The sorted values of each column that has more than two."""
-        table = self.examples.sample.table
-        samples = {}
-        for column in self.plain[self.plain[:, 1] == Shape.LINEAR, 0].astype(int).tolist():
+        """The sorted values of each number and each contrast that has more than two."""
+        table, samples = self.derivation.contrasts.extend(self.examples.sample.table), {}
+        numbers = self.plain[self.plain[:, 1] == Shape.LINEAR, 0].astype(int).tolist()
+        for column in [*numbers, *range(len(self.examples.schema.columns), table.shape[1])]:
             values = np.sort(table[:, column])
             values = values[: np.searchsorted(values, np.nan)]
             if np.count_nonzero(np.diff(values)) > 1:

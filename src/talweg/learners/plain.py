@@ -56,7 +56,8 @@ def plain_design(
             options = replace(options, dtype="float64")
         setup = Setup(options, Encoding(net.features), head)
     alpha = DEFAULT_ALPHA if options.alpha is None else options.alpha
-    return setup.design(net, method, options.stopping(), alpha)
+    design = setup.design(net, method, options.stopping(), alpha)
+    return replace(design, derived=like.derived) if like else design
 
 
 def plain_split(examples: Examples, options: Options) -> Split:

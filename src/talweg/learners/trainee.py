@@ -9,9 +9,11 @@ from talweg.learners import costs
 from talweg.learners.design import Design
 from talweg.learners.evidence import Evidence
 from talweg.learners.learner import Checkpoint, Job, Step, Trained, Unfinished, Watch
+from talweg.model.derived import Derived
 from talweg.model.model import blend
 from talweg.network.objective import NetworkObjective
-from talweg.network.rows import LocalRows, Rows
+from talweg.network.rows import LocalRows, Rows, Shard
+from talweg.network.sharing import SharedObjective
 from talweg.network.start import starting_weights
 from talweg.optimize.driver import Run
 from talweg.optimize.objective import Vector
@@ -29,11 +31,19 @@ class Trainee:
             raise ValueError(
                 f"Dask input needs a full-batch solver such as 'lm', not {design.method.name!r}."
             )
-        self.design, self.job = design, job
-        rng, held = np.random.default_rng(job.seed), job.split.held
-        start = starting_weights(design.architecture, rng) if job.start is None else job.start
+        rng, rows, held = np.random.default_rng(job.seed), job.split.train, job.split.held
+        if design.derivation is not None:
+            derived, shard = rows.add_up(design.derivation.fit)
+            rows, design = LocalRows(shard), replace(design, derivation=None, derived=derived)
+        self.design, self.job, start = design, job, job.start
+        if start is None:
+            start = (
+                design.sharing.start(rng)
+                if design.sharing
+                else starting_weights(design.architecture, rng)
+            )
         by_evidence = design.alpha == "evidence"
-        objective = self.objective(job.split.train, 0.0 if by_evidence else design.alpha)
+        objective = self.objective(rows, 0.0 if by_evidence else design.alpha)
         self.evidence = Evidence(objective) if by_evidence else None
         stopping = design.stopping
         if by_evidence or not design.stops_early:
@@ -42,7 +52,11 @@ class Trainee:
             stopping = replace(stopping, max_iter=EVIDENCE_ITERATIONS)
         self.checkpoints: list[Checkpoint] = []
         judged = job.judge is not None and design.stops_early and not by_evidence
-        validate = None if held is None else self._judge if judged else self.objective(held).value
+        validate = None
+        if held is not None and (judged or design.sharing):
+            validate = self._judge
+        elif held is not None:
+            validate = self.objective(held).value
         revise = self.evidence.update if self.evidence else None
         self.run = Run(
             objective, design.method, start, stopping, validate=validate, revise=revise, rng=rng
@@ -50,10 +64,20 @@ class Trainee:
 
     def objective(self, rows: Rows, alpha: Any = 0.0) -> NetworkObjective:
         design, (link, formulas) = self.design, self.design.head
-        rows = rows.map(link.scale_targets)
-        return NetworkObjective(
-            design.architecture, formulas, rows, alpha, design.dtype, self.job.n_jobs, design.noise
+        n_read = design.architecture.features[:, 0].max(initial=0) + 1
+        if design.derived is not None:
+            rows = rows.map(_with_derived, design.derived, n_read)
+        arguments = (
+            formulas,
+            rows.map(link.scale_targets),
+            alpha,
+            design.dtype,
+            self.job.n_jobs,
+            design.noise,
         )
+        if design.sharing is not None:
+            return SharedObjective(design.sharing, *arguments)
+        return NetworkObjective(design.architecture, *arguments)
 
     def train(self, watch: Watch | None = None) -> Trained:
         run = self.run
@@ -64,6 +88,8 @@ class Trainee:
             if run.n_iter:
                 raise Unfinished(self.result()) from None
             raise
+        finally:
+            run.callback = run.validate = None  # They refer to this object, which holds the rows.
         return self.result()
 
     def result(self) -> Trained:
@@ -78,7 +104,10 @@ class Trainee:
             members,
             None if rows is None else blend(members, rows.table)[0],
             run.history.validation[-1] if keeps_last and run.history.validation else score,
-            run.n_iter * costs.iteration(design.architecture, design.method, split.n_training_rows),
+            run.n_iter
+            * costs.iteration(
+                design.architecture, design.method, split.n_training_rows, design.sharing
+            ),
             (run.n_iter if keeps_last else run.best_iteration) / max(run.max_iter, 1),
             design.describe(),
             run.history,
@@ -94,7 +123,8 @@ class Trainee:
         assert judge is not None and rows is not None
         scores = judge.part_scores(blend(self.design.members(x), rows.table)[0], rows)
         n_iter = len(run.history.validation)
-        if (run.max_iter - n_iter) % (1 + run.max_iter // MOST_CHECKPOINTS) == 0 or not n_iter:
+        is_due = not n_iter or (run.max_iter - n_iter) % (1 + run.max_iter // MOST_CHECKPOINTS) == 0
+        if is_due and self.design.stops_early:
             part = n_iter / max(run.max_iter, 1)
             self.checkpoints.append(Checkpoint(part, x.astype(self.design.dtype), scores))
         return float(scores.sum() / rows.size()[1])
@@ -111,3 +141,8 @@ class Trainee:
                 f"{self.evidence.effective_weights:.1f} weights determined by the data."
             )
         return self.run.stop.message if self.run.stop else "Interrupted."
+
+
+def _with_derived(shard: Shard, derived: Derived, n_read: int) -> Shard:
+    """Rows that a derivation was fitted to have their columns already."""
+    return shard if shard.table.shape[1] >= n_read else derived.extend_shard(shard)

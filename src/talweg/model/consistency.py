@@ -13,6 +13,7 @@ import numpy as np
 from talweg.data.cells import Kind
 from talweg.data.schema import Schema
 from talweg.losses.link import LARGEST_LOG
+from talweg.model.derived import Derived
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.model.spread import Spread
@@ -43,6 +44,10 @@ def _model(model: Model) -> Checks:
     yield is_fitting, "its networks' outputs do not fit its task"
     for member in members:
         yield from _member(member, schema)
+    derived = {member.derived for member in members if member.derived}
+    yield len(derived) <= 1, "its networks derive different columns"
+    for each in derived:
+        yield from _derived(each, schema)
     if model.spread is not None:
         yield is_regression, "it has error bars for classes"
         yield from _member(model.spread.noise, schema)
@@ -88,6 +93,17 @@ def _member(member: Member, schema: Schema) -> Checks:
     yield is_used.all(), "a network reads a column that is marked as unused"
     is_level = (own[:, 1] == Shape.LEVEL) & (is_text > 0)
     yield (own[:, 2] < n_levels)[is_level].all(), "a network reads a level that its column lacks"
+
+
+def _derived(derived: Derived, schema: Schema) -> Checks:
+    fault, used = "its derived columns do not fit its own", dict(enumerate(schema.columns))
+    text = {j for j, column in used.items() if column.used and column.kind == "text"}
+    numbers = {j for j, column in used.items() if column.used} - text
+    yield all({first, second} <= numbers for first, second, _ in derived.contrasts), fault
+    for columns, keys, values in derived.lookups:
+        yield len(columns) in (1, 2) and set(columns) <= text, fault
+        yield keys.ndim == 1 and len(keys) and (np.diff(keys) > 0).all(), fault
+        yield values.ndim == 2 and len(values) == len(keys) and np.isfinite(values).all(), fault
 
 
 def _spread(spread: Spread, schema: Schema) -> Checks:

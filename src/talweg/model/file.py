@@ -19,6 +19,7 @@ from talweg.limits import check_limit
 from talweg.losses.link import Kind, Link
 from talweg.losses.registry import LOSSES
 from talweg.model.consistency import check_consistency
+from talweg.model.derived import Contrast, Derived, Lookup
 from talweg.model.labels import build_classes, describe_classes
 from talweg.model.member import Member
 from talweg.model.migration import from_version_1
@@ -43,6 +44,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "loss": {"name": model.loss.name, "settings": asdict(model.loss)},
         "members": [_describe(member, store) for member in model.members],
         "spread": model.spread and _describe_spread(model.spread, store),
+        "derived": _describe_derived(model.members, store),
         "smooth": model.smooth,
         "summary": model.summary,
     }
@@ -121,7 +123,18 @@ def _describe(member: Member, store: _Store) -> dict[str, Any]:
         "link": link.kind,
         "scaling": store([*link.for_kernel[1], link.logs]),
         "share": member.share,
+        "is_derived": member.derived is not None,
     }
+
+
+def _describe_derived(members: list[Member], store: _Store) -> dict[str, Any] | None:
+    """The members that read derived columns all read the same ones."""
+    for derived in {member.derived for member in members if member.derived}:
+        lookups = [
+            (columns, store(keys), store(values)) for columns, keys, values in derived.lookups
+        ]
+        return {"contrasts": derived.contrasts, "lookups": lookups}
+    return None
 
 
 def _describe_spread(spread: Spread, store: _Store) -> dict[str, Any]:
@@ -138,7 +151,13 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
     classes = None if labels is None else build_classes(labels)
     schema = Schema(columns, document["named"], document["targets"], classes)
     width = schema.n_outputs
-    members = [_build_member(entry, arrays, len(columns), width) for entry in document["members"]]
+    derived = document["derived"] and Derived(
+        tuple(Contrast(*contrast) for contrast in document["derived"]["contrasts"]),
+        tuple(Lookup(tuple(c), arrays[k], arrays[v]) for c, k, v in document["derived"]["lookups"]),
+    )
+    members = [
+        _build_member(entry, arrays, len(columns), width, derived) for entry in document["members"]
+    ]
     spread = None
     if entry := document["spread"]:
         noise = _build_member(entry["noise"], arrays, len(columns) + width, width)
@@ -151,7 +170,11 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
     return model
 
 
-def _build_member(entry: dict[str, Any], arrays: Arrays, n_columns: int, width: int) -> Member:
+def _build_member(
+    entry: dict[str, Any], arrays: Arrays, n_columns: int, width: int, derived: Any = None
+) -> Member:
+    derived = derived if entry["is_derived"] else None
+    n_columns += derived.width if derived else 0
     features = np.hstack([arrays[name] for name in entry["features"]])
     parts = [arrays[name] for name in entry["weights"]]
     weights = np.concatenate([part.ravel() for part in parts])
@@ -178,4 +201,4 @@ def _build_member(entry: dict[str, Any], arrays: Arrays, n_columns: int, width: 
         and (link.kind != "two_classes" or link.n_outputs == 1)
     ):
         raise ValueError("its arrays do not fit its networks")
-    return Member(net, weights, link, float(entry["share"]))
+    return Member(net, weights, link, float(entry["share"]), derived)

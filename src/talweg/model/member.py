@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from talweg.losses.link import Link
+from talweg.model.derived import Derived
 from talweg.network.architecture import Architecture
 from talweg.network.kernels import outputs
 from talweg.optimize.objective import Matrix
@@ -20,9 +21,16 @@ class Member:
     weights: NDArray[Any]
     link: Link
     share: float = 1.0
+    derived: Derived | None = None  # extra columns that its features read
 
     def predict(self, table: Matrix, out: Matrix | None = None) -> Matrix:
         """Raises OverflowError if a column that it reads is infinite."""
+        return self.predict_extended(self.extend(table), out)
+
+    def extend(self, table: Matrix) -> Matrix:
+        return table if self.derived is None else self.derived.extend(table)
+
+    def predict_extended(self, table: Matrix, out: Matrix | None = None) -> Matrix:
         net, weights = self.architecture, self.weights
         if out is None:
             out = np.empty((len(table), self.link.width))
@@ -40,10 +48,15 @@ class Member:
 
     def input_gradient(self, table: Matrix) -> NDArray[np.float64]:
         """The derivative of `predict`, as [row, output, column]."""
-        net, weights = self.architecture, self.weights
-        raw = np.zeros((len(table), net.n_outputs, table.shape[1]))
+        net, weights, extended = (
+            self.architecture,
+            self.weights,
+            np.ascontiguousarray(self.extend(table)),
+        )
+        raw = np.zeros((len(table), net.n_outputs, extended.shape[1]))
         scratch = np.empty(net.scratch_size, weights.dtype)
         outputs.add_input_gradients[weights.dtype](
-            weights, net.plan, net.features, np.ascontiguousarray(table), scratch, raw
+            weights, net.plan, net.features, extended, scratch, raw
         )
-        return self.link.chain(self.predict(table), raw)
+        raw = raw if self.derived is None else self.derived.chain(table, raw)
+        return self.link.chain(self.predict_extended(extended), raw)

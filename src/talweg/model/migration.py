@@ -24,6 +24,7 @@ def from_version_1(document: dict[str, Any], arrays: dict[str, Any]) -> tuple[An
             "link": _KINDS.get(layout["loss"], "numbers"),
             "scaling": f"{name}.scaling",
             "share": entry["share"],
+            "is_derived": False,
         }
 
     spread = None
@@ -39,5 +40,6 @@ def from_version_1(document: dict[str, Any], arrays: dict[str, Any]) -> tuple[An
         "loss": {"name": "log_loss" if loss in _KINDS else loss, "settings": {}},
         "members": [member(entry, f"member.{i}") for i, entry in enumerate(document["members"])],
         "spread": spread,
+        "derived": None,
         "smooth": False,
     }, arrays

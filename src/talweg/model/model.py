@@ -135,11 +135,13 @@ def blend(
     members: Sequence[Member], table: Matrix, with_variance: bool = False
 ) -> tuple[Matrix, Any]:
     """The members' weighted mean prediction, and if asked the variance among them."""
-    mean = members[0].predict(table)
+    tables = {key: m.extend(table) for key, m in {m.derived: m for m in members}.items()}
+    mean = members[0].predict_extended(tables[members[0].derived])
     squares, total = np.zeros_like(mean), members[0].share
     for member in members[1:]:
         # A running mean stays exact where the members agree, and never leaves their range.
-        difference, total = member.predict(table) - mean, total + member.share
+        difference = member.predict_extended(tables[member.derived]) - mean
+        total += member.share
         mean += member.share / total * difference
         if with_variance:
             squares += member.share * (1 - member.share / total) * difference**2

@@ -28,6 +28,8 @@ class NetworkObjective(Objective):
     `alpha` is one number, or one for each weight and bias. `noise` affects mini-batches only.
     """
 
+    copies, pieces = 1, np.empty((0, 4), np.int64)  # one network, which shares nothing
+
     def __init__(
         self,
         architecture: Architecture,
@@ -84,20 +86,22 @@ class NetworkObjective(Objective):
         shard, net, (terms, size, rates) = self.rows.part, self.architecture, batches
         decay = np.zeros_like(x) if self._decay is None else self._decay.astype(self.dtype)
         buffers = np.empty(net.scratch_size, self.dtype), np.empty_like(x)
-        run, mean_weight = (
-            sums.run_batches[type(state), self.dtype],
-            self.total_weight / self.n_terms,
-        )
+        unfolded = np.empty((2, net.n_weights * (len(self.pieces) > 0)), self.dtype)
+        run = sums.run_batches[type(state), self.dtype]
+        mean_weight = self.total_weight / len(shard.index)
         steps = max(1, int(LONGEST_CALL / (net.gradient_cost * (size + ROWS))))
         noise, summed = self.noise or Noise(np.zeros(net.sizes[0]), 0.0), 0.0
         for first in range(0, len(rates), steps):
             raise_if_cancelled()
-            index = shard.index[terms[first * size : (first + steps) * size]]
+            index = shard.index.take(terms[first * size : (first + steps) * size], mode="wrap")
             problem = x, net.plan, net.features, self.formulas, *shard.arrays, index
             stepping = decay, mean_weight, size, rates[first : first + steps], state
+            sharing = self.copies, self.pieces, unfolded
             self._calls += 1
             seed = hash((self._calls, *index[:4].tolist())) % 2**31
-            summed += run(*problem, *buffers, *stepping, *noise, normal_numbers(self.dtype), seed)
+            summed += run(
+                *problem, *buffers, *stepping, *sharing, *noise, normal_numbers(self.dtype), seed
+            )
         self.n_values += len(terms) / self.n_terms
         self.n_gradients += len(terms) / self.n_terms
         return summed / (mean_weight * len(terms))

@@ -17,6 +17,7 @@ from talweg.network.kernels.block import (
 )
 from talweg.network.kernels.losses import score, seed_curvature
 from talweg.network.kernels.noise import noisy_forward
+from talweg.network.kernels.sharing import add_folded, unfold
 from talweg.optimize.minibatch.rules import apply_rule
 
 
@@ -75,9 +76,9 @@ def add_sums(
     return summed
 
 
-@kernel(writes=("weights", "gradient"))
+@kernel(writes=("x", "gradient", "unfolded"))
 def run_batches(
-    weights: Any,
+    x: Any,
     plan: Any,
     features: Any,
     formulas: Any,
@@ -92,29 +93,46 @@ def run_batches(
     size: int,
     rates: Any,
     state: Any,
+    copies: int,
+    pieces: Any,
+    unfolded: Any,
     input_noise: Any,
     hidden_noise: float,
     normals: Any,
     seed: int,
 ) -> float:
-    """Take a step of the rule of `state` on each batch of `size` rows; return the summed loss."""
-    block = open_block(weights, plan, features, scratch)
+    """Take a step of the rule of `state` on each batch of `size` rows; return the summed loss.
+
+    With `pieces`, x holds `copies` networks that share matrices, and each takes a part of a batch.
+    `unfolded` then has room for the weights and the gradient of one.
+    """
+    is_shared = len(pieces) > 0
+    block = open_block(unfolded[0] if is_shared else x, plan, features, scratch)
+    plain = pointer(unfolded[1] if is_shared else gradient)
     shard = table, targets, row_weights
     summed = 0.0
     for step in range(len(rates)):
-        start, end = step * size, min(step * size + size, len(index))
+        count = min(size, len(index) - step * size)
         for i in range(len(gradient)):
             gradient[i] = 0
-        for first in range(start, end, ROWS):
-            n = load_examples(block, shard, index, first, end)
-            seed = noisy_forward(
-                block, n, pointer(input_noise), hidden_noise, pointer(normals), seed
-            )
-            summed += score(block, n, pointer(formulas))
-            backward(block, n)
-            add_gradient(block, block.values, block.deltas, n, pointer(gradient))
-        share = gradient.dtype.type(1 / (mean_weight * (end - start)))
+        for k in range(copies):
+            if is_shared:
+                unfold(block, pointer(x), pieces, k)
+                for i in range(block.n_weights):
+                    plain[i] = 0
+            end = step * size + count * (k + 1) // copies
+            for first in range(step * size + count * k // copies, end, ROWS):
+                n = load_examples(block, shard, index, first, end)
+                seed = noisy_forward(
+                    block, n, pointer(input_noise), hidden_noise, pointer(normals), seed
+                )
+                summed += score(block, n, pointer(formulas))
+                backward(block, n)
+                add_gradient(block, block.values, block.deltas, n, plain)
+            if is_shared:
+                add_folded(block, plain, pointer(x), pieces, k, pointer(gradient))
+        share = gradient.dtype.type(1 / (mean_weight * count))
         for i in range(len(gradient)):
-            gradient[i] = gradient[i] * share + decay[i] * weights[i]
-        apply_rule(state, weights, gradient, rates[step])
+            gradient[i] = gradient[i] * share + decay[i] * x[i]
+        apply_rule(state, x, gradient, rates[step])
     return summed
