@@ -349,7 +349,7 @@ def test_comments_of_any_length_and_in_any_place(read, separator, header):
 def test_a_hash_that_is_no_comment(read):
     labelled = "#,a,y\n" + "".join(f"#{i % 2},{i % 7},{i % 5}\n" for i in range(300))
     assert read(labelled).shape == (300, 3)
-    assert read(labelled.replace("y", "y,Remark") + "#1,2,3,odd\n").shape == (301, 4)
+    assert read(labelled.replace("#,a,y", "n,a,y,Remark") + "#1,2,3,odd\n").shape == (301, 4)
     assert read("a,y\n1,2\n#N/A,3\n5,1\n")["a"].to_list() == [1, None, 5]
     with pytest.raises(ValueError, match="no column 'y'"):
         read("#  y  std dev\n1 2 3 4\n5 6 7 8\n")

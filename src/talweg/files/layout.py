@@ -95,7 +95,15 @@ def _without_comments(
     """Of the comments, only one stays: the one that names the columns, if no other row does."""
     plain = [row for row in rows if not row[1][0].startswith("#")] or rows
     width = statistics.mode(len(cells) for _, cells in reversed(plain))
-    kept = [row for row in rows if row[0] == header_row or not is_comment(row[1], width, is_spaced)]
+
+    def is_kept(number: int, cells: Sequence[str]) -> bool:
+        if not cells[0].startswith("#"):
+            return True
+        # Below the header, a row such as #12,3,4 is data even if it lacks the last cells.
+        may_be_short = number > plain[0][0] and not is_spaced and any(map(_is_value, cells[1:]))
+        return not is_comment(cells, len(cells) if may_be_short else width, is_spaced)
+
+    kept = [row for row in rows if row[0] == header_row or is_kept(*row)]
     if header_row is not None or not kept or _naming_row(kept, expected):
         return kept or rows
     above = [row for row in rows if row[0] < kept[0][0]]
