@@ -110,7 +110,7 @@ def test_cautions(read):
         ({}, {"targets": ()}, "--target: 'a', 'b', 'y'"),
         ({}, {"ignore": ("y",)}, "'y' is a target"),
         ({}, {"ignore": ("a,b",)}, "no column is left"),
-        ({}, {"targets": ("y", "a"), "task": "classification"}, "one --target"),
+        ({}, {"targets": ("y", "a"), "task": "classification"}, "each is a label"),
         ({"w": [1, -1] * 100}, {"weight": "w"}, "line 3, column 'w'"),
         ({"g": ["p", None] * 100}, {"group": "g"}, "line 3, column 'g'"),
         ({"t": ["p", "q"] * 100}, {"time": "t"}, "dates or numbers"),

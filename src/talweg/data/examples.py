@@ -123,7 +123,8 @@ def to_examples(
     if survey.n_rows < (1 if like or classes is not None else fewest_rows):
         raise ValueError(f"X has {survey.n_rows} sample(s), and training needs at least 2 rows.")
     if like is None and classify:
-        classes = survey.classes() if classes is None else np.unique(classes)
+        is_given = classes is not None and len(survey.target_names) == 1
+        classes = np.unique(classes) if is_given else survey.classes()
     helpers = [name for name in (groups, time) if isinstance(name, str)]
     if isinstance(groups, str):
         groups = parts.add_up(Part.cells, groups, True)
@@ -137,6 +138,8 @@ def to_examples(
     n_rows, inputs, targets = rows.add_up(_measure, schema.columns)
     if not n_rows:
         raise ValueError("Every row's weight is zero.")
+    if like is None and fewest_rows > 1 and not targets.count.all():
+        raise ValueError(f"The target {schema.targets[targets.count.argmin()]!r} has no values.")
     cautions: list[Caution] = []
     if named and like is None and not reviewed:
         inspection = Inspection(schema, survey, rows, gather(rows, Inspection.n_rows(schema)))
@@ -155,21 +158,20 @@ def to_examples(
 def to_shard(part: Part, schema: Schema, class_weights: NDArray[Any] | None = None) -> Shard:
     table = np.ascontiguousarray(part.table.matrix(schema.columns, schema.named), np.float64)
     targets, weights = schema.in_target_order(part.y, part.target_names), part.row_weights
+    if targets.shape[1] != len(schema.targets):
+        raise ValueError(
+            f"y has {targets.shape[1]} columns, but the model has {len(schema.targets)} targets."
+        )
     if schema.classes is not None:
-        labels, codes = code_labels(targets[:, 0])
-        known = {label: position for position, label in enumerate(schema.classes.tolist())}
+        labels, codes = code_labels(targets.ravel())
+        known = {None: np.nan} | {label: k for k, label in enumerate(schema.classes.tolist())}
         if unknown := [label for label in labels if label not in known]:
             raise ValueError(
                 f"y has the class {unknown[0]!r}, which is not among the model's classes."
             )
-        codes = np.array([known[label] for label in labels], np.intp)[codes]
-        targets = codes.astype(np.float64)[:, None]
+        targets = np.array([known[label] for label in labels], float)[codes].reshape(targets.shape)
         if class_weights is not None:
-            weights = class_weights[codes] * (weights if len(weights) else 1)
-    elif targets.shape[1] != len(schema.targets):
-        raise ValueError(
-            f"y has {targets.shape[1]} columns, but the model has {len(schema.targets)} targets."
-        )
+            weights = class_weights[targets[:, 0].astype(int)] * (weights if len(weights) else 1)
     index = np.flatnonzero(weights) if len(weights) else np.arange(len(table))
     return Shard(table, targets, weights, index, part.first_row)
 
@@ -244,6 +246,8 @@ def _class_weights(
 ) -> NDArray[Any] | None:
     if wanted is None or classes is None:
         return None
+    if len(survey.target_names) > 1:
+        raise ValueError("class_weight needs one class a row. With several labels, weigh the rows.")
     labels = classes.tolist()
     if wanted == "balanced":
         totals = np.array([survey.labels[label] for label in labels], float)

@@ -56,8 +56,13 @@ class Schema:
 
     @cached_property
     def n_outputs(self) -> int:
-        """The number of targets, or of classes."""
-        return len(self.targets if self.classes is None else self.classes)
+        """The number of targets or labels, or of classes."""
+        return len(self.targets if self.classes is None or self.has_labels else self.classes)
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether each of several targets is a label. `classes` then say "lacks" and "has"."""
+        return self.classes is not None and len(self.targets) > 1
 
     @cached_property
     def _numeric_shape(self) -> tuple[int] | None:

@@ -43,6 +43,7 @@ def read_part(X: Any, y: Any, sample_weight: Any, classify: bool, first_row: int
     if y is None:
         raise ValueError("Training requires y to be passed, but the target y is None.")
     check_paired(X, y=y, sample_weight=sample_weight)
+    y = y.toarray() if hasattr(y, "toarray") else y
     name, values = getattr(y, "name", None), as_array(y) if np.ma.is_masked(y) else np.asarray(y)
     if values.ndim not in (1, 2) or len(values) != table.shape[0]:
         raise ValueError(f"X has {table.shape[0]} rows, but y has the shape {values.shape}.")
@@ -53,10 +54,8 @@ def read_part(X: Any, y: Any, sample_weight: Any, classify: bool, first_row: int
         names = [str(name) if name else "y"]
     else:
         names = [f"y{k}" for k in range(values.shape[1])]
-    if not names or (classify and len(names) > 1):
-        raise ValueError(
-            f"y has {len(names)} columns; a regressor takes one or more, a classifier one."
-        )
+    if not names:
+        raise ValueError("y has no columns.")
     weights = _read_weights(sample_weight, len(values))
     return Part(table, _check_targets(values, classify, first_row), names, weights, first_row)
 
@@ -76,19 +75,22 @@ def check_paired(X: Any, **others: Any) -> None:
 def _check_targets(y: NDArray[Any], classify: bool, first_row: int) -> NDArray[Any]:
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported: give real and imaginary parts as targets.")
-    if not classify:
-        y = _numeric_targets(y)
-    elif y.dtype.kind in "OTmM":
-        labels = y.ravel().tolist()
-        if any(not isinstance(label, str) and is_gap(label) for label in set(labels)):
-            gaps = [not isinstance(label, str) and is_gap(label) for label in labels]
-            y = np.where(gaps, np.nan, 0.0).reshape(y.shape)
-    if y.dtype.kind == "f" and not np.isfinite(y).all():
-        row = first_row + int(np.argmin(np.isfinite(y).all(axis=1)))
+    y = y if classify else _numeric_targets(y)
+    is_missing = np.isnan(y) if y.dtype.kind == "f" else np.zeros(y.shape, bool)
+    if y.dtype.kind in "OTmM" and any(map(_is_no_label, set(labels := y.ravel().tolist()))):
+        is_missing = np.reshape(list(map(_is_no_label, labels)), y.shape)
+    # A row with a gap in some of several targets still trains the others.
+    is_bad = is_missing.all(axis=1) | (y.dtype.kind == "f" and np.isinf(y).any(axis=1))
+    if is_bad.any():
+        row = first_row + int(is_bad.argmax())
         raise ValueError(f"y is missing (NaN) or infinite in row {row}, counting from 0.")
-    if classify and y.dtype.kind == "f" and (y != np.round(y)).any():
+    if classify and y.dtype.kind == "f" and (y % 1 > 0).any():
         raise ValueError("Unknown label type: y is continuous. Is this a regression?")
     return y
+
+
+def _is_no_label(label: Any) -> bool:
+    return not isinstance(label, str) and is_gap(label)
 
 
 def _numeric_targets(y: NDArray[Any]) -> NDArray[Any]:
@@ -147,9 +149,10 @@ class Survey:
             if cells.kind == "text":
                 levels[position] = _count_levels(cells)
         if classify:
-            classes, codes = code_labels(part.y[:, 0])
-            weights = np.bincount(codes, part.row_weights if len(part.row_weights) else None)
-            labels.update(dict(zip(classes, weights.tolist(), strict=True)))
+            (classes, codes), given = code_labels(part.y.ravel()), part.row_weights
+            weights = np.bincount(codes, given.repeat(part.y.shape[1]) if len(given) else None)
+            totals = zip(classes, weights.tolist(), strict=True)
+            labels.update({label: total for label, total in totals if label is not None})
         targets, label_type = part.target_names, part.y.dtype
         return cls(n_rows, names, targets, kinds, declared, zoned, levels, labels, label_type)
 
@@ -175,6 +178,13 @@ class Survey:
         ]
 
     def classes(self) -> NDArray[Any]:
+        if len(self.target_names) > 1 and self.labels.keys() <= {0, 1}:
+            return np.array([0, 1], self.label_type if self.label_type.kind != "O" else int)
+        if len(self.target_names) > 1 and len(self.labels) != 2:
+            raise ValueError(
+                f"y has several columns, so each is a label that a row has or lacks, as 1 or 0; "
+                f"but it holds {len(self.labels)} different values. Fit a model for each column."
+            )
         check_limit("classes", len(self.labels))
         if not self.labels.total():
             raise ValueError("Every row's weight is zero.")
@@ -233,13 +243,16 @@ def _count_levels(cells: Cells) -> Counter[str]:
 
 
 def code_labels(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
-    """The distinct labels, and each row's position among them."""
+    """The distinct labels, with None for a gap, and each row's position among them."""
     if labels.dtype.kind != "O":
-        distinct, codes = np.unique(labels, return_inverse=True)
-        return distinct.tolist(), codes
-    items = labels.tolist()  # sorting Python objects is many times slower than hashing them
-    positions = {label: position for position, label in enumerate(dict.fromkeys(items))}
-    return list(positions), np.fromiter(map(positions.get, items), np.intp, len(items))
+        found, codes = np.unique(labels, return_inverse=True)
+        distinct = found.tolist()
+    else:
+        items = labels.tolist()  # Sorting Python objects is many times slower than hashing them.
+        positions = {label: position for position, label in enumerate(dict.fromkeys(items))}
+        distinct = list(positions)
+        codes = np.fromiter(map(positions.get, items), np.intp, len(items))
+    return [None if _is_no_label(label) else label for label in distinct], codes
 
 
 def _are_measured(name: str, counts: Mapping[str, int]) -> bool:

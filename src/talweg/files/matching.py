@@ -104,7 +104,8 @@ def read_labelled(path: Path, model: Model, weight: str | None, options: ReadOpt
         rows = drop_unlabelled(rows, model.schema.targets, matched.notes)
         y = rows[model.schema.targets]
         if labels:
-            if unknown := sorted(set(y.to_series().unique()).difference(labels)):
+            written = pl.concat(y.get_columns()).drop_nulls().unique()
+            if unknown := sorted(set(written).difference(labels)):
                 raise ValueError(f"the model does not know the class {names.listing(unknown)}")
             y = y.select(pl.all().replace_strict(labels, classes))
         else:

@@ -147,7 +147,7 @@ class _Assembly:
             task = "classification"
         if len(targets) > 1:
             if task == "classification":
-                raise ValueError("classification takes one --target at a time")
+                return task, "each target is a label that a row has or lacks"
             return "regression", "there are several targets"
         if task:
             return task, "as asked"

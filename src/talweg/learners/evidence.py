@@ -5,6 +5,7 @@ import numpy as np
 from talweg.network.architecture import Architecture
 from talweg.network.kernels.losses import Formula
 from talweg.network.objective import NetworkObjective
+from talweg.network.rows import Shard
 from talweg.optimize.objective import Indices, Vector
 
 FIRST_DECAY = 1e-2
@@ -18,7 +19,7 @@ class Evidence:
         self.objective = objective
         self.groups = _groups(objective.architecture)
         self.decays = np.full(self.groups.max() + 1, FIRST_DECAY)
-        self.effective_weights = 0.0
+        self.effective_weights, self.n_gaps = 0.0, objective.rows.add_up(_count_gaps)
         self.score = np.inf  # an estimate of the loss on new rows
         objective.set_alpha(self.decays[self.groups])
 
@@ -36,7 +37,7 @@ class Evidence:
         matrix.flat[:: len(x) + 1] *= 1 + 4 * objective.epsilon  # above the sums' rounding
         determined = np.clip(1 - alpha * np.linalg.inv(matrix).diagonal(), 1e-6, 1)
         self.effective_weights = float(determined.sum())
-        n_values = objective.n_terms * net.n_outputs
+        n_values = objective.n_terms * net.n_outputs - self.n_gaps
         freedom = max(n_values - self.effective_weights, 1.0)
         self.score = loss / total * (n_values / freedom) ** 2
         classify = objective.formulas[0, 0] in (Formula.LOGISTIC, Formula.SOFTMAX)
@@ -49,6 +50,10 @@ class Evidence:
         change, self.decays = np.abs(decays / self.decays - 1).max(), decays
         objective.set_alpha(decays[self.groups])
         return float(change)
+
+
+def _count_gaps(shard: Shard) -> int:
+    return int(np.isnan(shard.chosen(shard.targets)).sum())
 
 
 def _groups(net: Architecture) -> Indices:

@@ -1,6 +1,6 @@
-"""The cross-entropy of classes."""
+"""The cross-entropy of classes, or of several labels that a row has or lacks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from talweg.network.kernels.losses import Formula
 from talweg.optimize.objective import Matrix, Vector
 
 TINY = 1e-15  # the least probability that a logarithm sees
+FIGURES = "accuracy", "majority", "log_loss", "auc"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class LogLoss(Loss):
 
     def link(self, examples: Examples, logs: Mask) -> Link:
         count = examples.schema.n_outputs
+        if examples.schema.has_labels:
+            return Link.unscaled("labels", count)
         return Link.unscaled("two_classes", 1) if count == 2 else Link.unscaled("classes", count)
 
     def formulas(self, examples: Examples, link: Link) -> Matrix:
@@ -31,6 +34,23 @@ class LogLoss(Loss):
         return formulas(link.n_outputs, formula)
 
     def measure(self, schema: Schema, scored: Scored) -> dict[str, Any]:
+        """With several labels, each figure is the mean of theirs, which are under `targets`."""
+        if not schema.has_labels:
+            return self._measure_classes(scored)
+        each = [self._measure_label(scored, k) for k in range(len(schema.targets))]
+        known = {key: [own[key] for own in each if own[key] is not None] for key in FIGURES}
+        means = {key: float(np.mean(values)) if values else None for key, values in known.items()}
+        targets = dict(zip(schema.targets, each, strict=True))
+        return {"rows": len(scored.predicted), **means, "targets": targets}
+
+    def _measure_label(self, scored: Scored, k: int) -> dict[str, Any]:
+        if not (is_known := ~np.isnan(scored.actual[:, k])).any():
+            return {"rows": 0} | dict.fromkeys(FIGURES)
+        rows = replace(scored.rows.subset(is_known), targets=scored.rows.targets[:, [k]])
+        chance = scored.predicted[is_known, k]
+        return self._measure_classes(Scored(rows, np.column_stack([1 - chance, chance])))
+
+    def _measure_classes(self, scored: Scored) -> dict[str, Any]:
         labels, predicted = scored.actual[:, 0].astype(np.intp), scored.predicted
         weights, present = scored.rows.weights(), np.unique(labels).tolist()
         # Each class is set against the rest. With two classes, both give the same area.
@@ -44,11 +64,13 @@ class LogLoss(Loss):
         }
 
     def values(self, predicted: NDArray[Any], targets: Matrix) -> NDArray[Any]:
+        if targets.shape[1] > 1:
+            return -np.log(np.maximum(targets * predicted + (1 - targets) * (1 - predicted), TINY))
         return -np.log(np.maximum(self.focus(predicted, targets)[0], TINY))
 
     def focus(self, predicted: NDArray[Any], targets: Matrix) -> tuple[NDArray[Any], Matrix]:
         """Only the probability of the right class counts."""
-        if predicted.shape[-1] > 1:
+        if predicted.shape[-1] > targets.shape[1]:
             predicted = predicted[..., np.arange(len(targets)), targets[:, 0].astype(np.intp), None]
         return predicted, targets
 

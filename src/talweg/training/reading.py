@@ -50,4 +50,5 @@ def read_examples(
     if X_val is None:
         return examples
     given = read_examples(X_val, y_val, options, seed, like=examples.schema)
+    options.loss_function.check(given)
     return replace(examples, validation=given.rows)
