@@ -1,29 +1,36 @@
 """Seconds for the report's figures and its page, beside those of the fit that it judges.
 
-Importing Matplotlib, which a process does once, is timed apart.
+Importing Matplotlib, which a process does once, is timed apart. The last row repeats the members
+of the row before, to stand for a large committee. Then the importances of the default model of
+Ishigami's function, on its training rows, against the exact total Sobol indices, for five seeds.
 """
 
 import tempfile
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import best_time, print_table, timed
+import talweg
+from benchmarks.timing import print_table, timed
+from talweg.report.baseline import linear_errors_of
+from talweg.report.basis import basis_of_fit
 from talweg.report.findings import judge
 from talweg.training.fitting import Options, fit
 
-# rows, columns, targets, classes
+# rows, columns, targets, classes, and how often each member is repeated
 SHAPES = [
     (600, 5, 1, None),
     (1_000_000, 20, 1, None),
-    (5000, 500, 1, None),
     (5000, 20, 7, None),
     (20_000, 16, 1, 100),
+    (5000, 500, 1, None),
+    (5000, 500, 1, None, 100),
 ]
 
 
-def measure(rows, columns, targets, classes):
+def measure(rows, columns, targets, classes, repeats=1):
     from talweg.report.page import write_report
 
     rng = np.random.default_rng(0)
@@ -33,16 +40,35 @@ def measure(rows, columns, targets, classes):
         y = np.digitize(y[:, 0], np.quantile(y, np.arange(1, classes) / classes))
     task = "classification" if classes else "regression"
     fitting, result = timed(lambda: fit(X, y, Options(task, effort="quick", random_state=0)))
-    judging, findings = best_time(lambda: judge(result), calls=1), judge(result)
+    members = [replace(m, share=m.share / repeats) for m in result.model.members] * repeats
+    result = replace(result, model=replace(result.model, members=members))
+    rival, linear = timed(lambda: linear_errors_of(result))
+    judging, findings = timed(lambda: judge(result.model, basis_of_fit(result, linear)))
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "report.html")
         writing = timed(lambda: write_report(findings, page))[0]
         size = page.stat().st_size // 1000
-    return f"{rows:,} × {columns}", targets, classes or "–", fitting, judging, writing, size
+    shape = f"{rows:,} × {columns}", targets, classes or "–", len(members)
+    return *shape, fitting, rival, judging, writing, size
+
+
+def ishigami(rows):
+    """The function of Ishigami and Homma (1990), with a = 7 and b = 0.1."""
+    first, second, joint = (1 + np.pi**4 / 50) ** 2 / 2, 49 / 8, 8 * np.pi**8 / 22_500
+    exact, found = np.array([first + joint, second, joint]) / (first + second + joint), []
+    for seed in range(5):
+        X = np.random.default_rng(seed).uniform(-np.pi, np.pi, (rows, 3))
+        y = np.sin(X[:, 0]) * (1 + 0.1 * X[:, 2] ** 4) + 7 * np.sin(X[:, 1]) ** 2
+        found.append(talweg.MLPRegressor(random_state=seed).fit(X, y).importance(X))
+    misses = np.abs(found - exact).max(axis=1)
+    means = ", ".join(f"{a:.3f} ({b:.3f})" for a, b in zip(np.mean(found, 0), exact, strict=True))
+    return rows, means, float(np.median(misses)), float(misses.max())
 
 
 def run(data):
     print(f"Importing: {timed(lambda: import_module('talweg.report.page'))[0]:.2f} s")
     measure(*SHAPES[0])  # compiles
-    header = ["table", "targets", "classes", "quick fit", "figures", "page", "kB"]
-    print_table(header, (measure(*shape) for shape in SHAPES))
+    header = ["table", "targets", "classes", "networks", "quick fit", "linear", "figures", "page"]
+    print_table([*header, "kB"], (measure(*shape) for shape in SHAPES))
+    header = ["rows", "mean importances (exact)", "largest miss: median", "worst"]
+    print_table(header, map(ishigami, (500, 2000)))

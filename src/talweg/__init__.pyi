@@ -34,6 +34,8 @@ from .optimize.univariate import golden_section as golden_section
 from .plots.landscapes import plot_line_search as plot_line_search
 from .plots.landscapes import plot_paths as plot_paths
 from .plots.landscapes import plot_surface as plot_surface
+from .plots.models import plot_decision_boundary as plot_decision_boundary
+from .plots.models import plot_fit as plot_fit
 from .plots.runs import plot_comparison as plot_comparison
 from .plots.runs import plot_history as plot_history
 from .plots.runs import plot_sweep as plot_sweep

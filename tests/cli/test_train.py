@@ -12,7 +12,6 @@ import pytest
 
 from talweg.model.file import load
 from talweg.optimize.methods.registry import METHODS
-from talweg.plots import gallery
 from talweg.training import fitting
 
 CHEAP = "--solver lm --hidden 4 --max-iter 15"
@@ -152,12 +151,6 @@ def test_compare(talweg):
     assert starts == pytest.approx([starts[0]] * len(starts), rel=1e-4)
     assert "held-out RMSE" in outcome.err
     assert "lbfgs" in Path("c.svg").read_text("utf-8")
-
-
-def test_gallery(talweg, monkeypatch):
-    monkeypatch.setattr(gallery, "FIGURES", gallery.FIGURES[:1])
-    path = talweg("gallery -o new/figures").out.split()[-1]
-    assert list(Path("new/figures").iterdir()) == [Path(path)]
 
 
 def test_fit_on_a_cluster_reads_what_one_machine_reads(talweg):

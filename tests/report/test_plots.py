@@ -1,13 +1,12 @@
 import io
 
-import matplotlib.image
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from pytest import approx
 
 import talweg
-from talweg.plots import gallery
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -39,7 +38,7 @@ def test_paths_lie_over_true_contours_and_divergence_does_not_set_the_scale(ax):
     assert talweg.plot_paths(bowl, runs, ax) is ax
     np.testing.assert_array_equal(ax.lines[0].get_xydata(), runs["cg"].history.path)
     assert legend(ax)[0] == f"cg: {runs['cg'].nit} steps"
-    assert legend(ax)[1].endswith("not converged")
+    assert legend(ax)[1].endswith("diverged")
     assert np.abs([ax.get_xlim(), ax.get_ylim()]).max() < 5
     (contours,) = ax.collections
     assert bowl(contours.get_paths()[5].vertices.T)[0] == approx(contours.levels[5], rel=0.01)
@@ -115,13 +114,40 @@ def test_a_comparison_ranks_solvers_by_held_out_error(ax):
     assert legend(ax) == [f"{name}: {results[name].error:.3g}" for name in ("lm", "gd")]
 
 
-def test_the_gallery_shows_the_reference_counts():
-    gallery.learning_rates(figure := Figure())
-    counts = [legend(ax)[0].split(": ")[1] for ax in figure.axes]
-    assert counts == ["719 steps", "175 steps", "1,000 steps, not converged"]
+def test_of_many_solvers_the_best_of_each_family_stands_out(ax):
+    results = talweg.compare(talweg.MLPRegressor(3, max_iter=3, random_state=0), *sine())
+    talweg.plot_comparison(results, "steps", ax)
+    assert len(ax.lines) == len(results)
+    assert legend(ax)[0].startswith(min(results, key=lambda name: results[name].error))
+    assert legend(ax)[3:] == [f"{len(results) - 3} more"]
 
 
-def test_the_gallery_writes_six_pictures(tmp_path):
-    paths = gallery.write_gallery(tmp_path / "new")
-    assert paths == sorted((tmp_path / "new").iterdir())
-    assert [matplotlib.image.imread(path).std() > 0.05 for path in paths] == [True] * 6
+def test_a_fit_is_drawn_with_its_interval_and_its_rows(ax):
+    X, y = sine()
+    model = talweg.MLPRegressor(solver="lm", max_iter=10, random_state=0).fit(X, y)
+    curve, rows = talweg.plot_fit(model, X, y, ax, coverage=0.8).lines
+    grid, band = curve.get_xdata()[:, None], ax.collections[0].get_paths()[0].vertices[:, 1]
+    low, high = model.predict_interval(grid, 0.8)
+    assert curve.get_ydata() == approx(model.predict(grid))
+    assert (band.min(), band.max()) == approx((low.min(), high.max()))
+    assert rows.get_ydata() == approx(y)
+    with pytest.raises(ValueError, match="one input, not 2"):
+        talweg.plot_fit(model.fit(np.hstack([X, X**2]), y), ax=ax)
+
+
+def test_a_decision_boundary_lies_where_the_classes_are_equally_likely(ax, rng):
+    X = rng.normal(size=(200, 2))
+    y = np.where(X[:, 0] + rng.normal(0, 0.3, 200) > X[:, 1] ** 2, "$in", "out")
+    model = talweg.MLPClassifier(3, solver="lm", max_iter=10, random_state=0).fit(X, y)
+    talweg.plot_decision_boundary(model, X, y, ax)
+    boundary = ax.collections[-1].get_paths()[0].vertices
+    np.testing.assert_allclose(model.predict_proba(boundary), 0.5, atol=0.02)
+    np.testing.assert_array_equal(ax.lines[1].get_xydata(), X[y == "out"])
+
+
+def test_a_legend_lies_outside_axes_that_have_one_scale():
+    ax = Figure(layout="constrained").subplots()
+    talweg.plot_paths(bowl, {"cg": descend("cg")}, ax).figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    assert 0 <= box.y0 < box.y1 < ax.xaxis.label.get_window_extent().y0
+    assert ax.get_aspect() == 1

@@ -15,7 +15,8 @@ from talweg.cli.apply import evaluate, export, predict
 from talweg.cli.display import say
 from talweg.cli.parameters import with_groups
 from talweg.cli.signals import ending_as_ctrl_c
-from talweg.cli.train import compare, fit, gallery, sweep
+from talweg.cli.train import compare, fit, sweep
+from talweg.cli.understand import gallery, report
 
 app = typer.Typer(
     help="Train neural networks on tables, with no learning rate to pick.",
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (fit, predict, evaluate, export, sweep, compare, gallery):
+for command in (fit, predict, evaluate, report, export, sweep, compare, gallery):
     app.command()(with_groups(command))
 
 

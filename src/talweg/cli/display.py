@@ -9,19 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from talweg.model.summary import FIGURE_NAMES
+
 if TYPE_CHECKING:
     from talweg.files.roles import Dataset
 
 _LISTED_COLUMNS, _LISTED_TARGETS = 60, 12
 _VALUES_WIDTH = 48
-_METRICS = {
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "accuracy": "accuracy",
-    "log_loss": "log-loss",
-    "auc": "AUC",
-}
 
 
 def printable(text: str) -> str:
@@ -84,14 +78,12 @@ def _shorten(text: str) -> str:
 
 
 def error_name(key: str) -> str:
-    return _METRICS.get(key) or key.replace("_", " ")
+    return "commonest class alone" if key == "majority" else FIGURE_NAMES[key]
 
 
 def error_lines(errors: dict[str, Any], targets: Sequence[str]) -> list[str]:
     """A loss's figures for each target or, of many, for all together and for three of them."""
-    keys = [
-        key for key, value in errors.items() if key != "rows" and isinstance(value, float | None)
-    ]
+    keys = [key for key in (*FIGURE_NAMES, "majority") if key in errors]
     by_target = list((errors.get("targets") or {", ".join(targets): errors}).items())
     if len(by_target) > _LISTED_TARGETS:
         by_target.sort(key=lambda pair: -math.inf if pair[1].get("r2") is None else -pair[1]["r2"])

@@ -1,4 +1,4 @@
-"""The commands that train: fit, sweep, compare and gallery."""
+"""The commands that train: fit, sweep and compare."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,7 +10,16 @@ from typer import BadParameter
 
 from talweg.cli import display, outputs
 from talweg.cli.display import count, say
-from talweg.cli.parameters import ColumnRoles, Data, Json, Reading, Training, option, whole_numbers
+from talweg.cli.parameters import (
+    ColumnRoles,
+    Data,
+    Json,
+    Reading,
+    Training,
+    option,
+    switch,
+    whole_numbers,
+)
 from talweg.extras import require
 from talweg.files.options import ReadOptions, Roles
 
@@ -45,6 +54,8 @@ def fit(
     reading: Reading,
 ) -> None:
     """Train a model on a table, and print its held-out error."""
+    from talweg.report.baseline import linear_errors_of
+    from talweg.report.verdict import against_linear
     from talweg.training import fitting
 
     path = output or outputs.model_name(data)
@@ -66,14 +77,19 @@ def fit(
                 dataset.X, dataset.y, options, watch=_watching(progress), **dataset.rows
             )
         _conclude(result.model, dataset, path, as_json)
+        linear, errors = linear_errors_of(result), result.model.summary["held_out"]
+        if linear and errors:
+            verdict = against_linear(errors, linear, result.model.loss.error_name)
+            say(verdict.sentence, err=as_json)
         if report or as_json:
+            from talweg.report.basis import basis_of_fit
             from talweg.report.findings import judge
 
-            findings = judge(result)
+            findings = judge(result.model, basis_of_fit(result, linear))
     if report:
         from talweg.report.page import write_report
 
-        write_report(findings, report, data.resolve().name)
+        write_report(findings, report, data.resolve().name, dataset.where)
         say(f"Wrote {report}", err=as_json)
     if as_json:
         display.say_json(_document(dataset, path) | findings)
@@ -85,6 +101,7 @@ def sweep(
     *,
     hidden: Annotated[str, option("N,N-N", "The numbers of hidden units to try.")] = "1-10",
     restarts: Annotated[int, option("N", "Random starts for each size.", min=1)] = 10,
+    grow: Annotated[bool, switch("--grow", "Start each size from the one before.")] = False,
     solver: Solver = "auto",
     output: Output = None,
     plot: Plot = None,
@@ -103,7 +120,13 @@ def sweep(
     options = Options(dataset.task, solver=solver, restarts=restarts, **training)
     with _training(output or outputs.model_name(data), dataset) as progress:
         result = sweep(
-            dataset.X, dataset.y, options, sizes, watch=_watching(progress), **dataset.rows
+            dataset.X,
+            dataset.y,
+            options,
+            sizes,
+            grow=grow,
+            watch=_watching(progress),
+            **dataset.rows,
         )
     rows = [
         (row["hidden"][0], row["best"], row["median"], row["worst"], row["best_training"])
@@ -170,24 +193,11 @@ def compare(
         from talweg.plots import canvas
         from talweg.plots import runs as plots
 
-        with canvas.saving(plot, (13, 4.5)) as figure:
-            for by, ax in zip(("steps", "cost", "seconds"), figure.subplots(1, 3), strict=True):
-                if legend := plots.plot_comparison(results, by, ax).get_legend():
-                    legend.set_visible(by == "seconds")
+        with canvas.saving(plot) as figure:
+            plots.draw_comparison(results, figure)
     if as_json:
         solvers = {n: r._asdict() | {"history": asdict(r.history)} for n, r in results.items()}
         display.say_json({"solvers": solvers})
-
-
-def gallery(
-    output: Annotated[Path, option("FOLDER", "Where to draw.", "--output", "-o")] = Path("gallery"),
-) -> None:
-    """Draw the classical methods at work, from real runs."""
-    from talweg.plots.gallery import write_gallery
-
-    with display.progress_bar("Drawing") as progress:
-        paths = write_gallery(output, progress)
-    say(*(f"Wrote {path}" for path in paths))
 
 
 def _watching(progress: Callable[[float], None] | None) -> "Watch | None":

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from talweg.cluster import is_distributed
 from talweg.estimators.parameters import to_json
+from talweg.estimators.understanding import Understanding
 from talweg.learners.learner import Step, Watch
 from talweg.learners.options import Options
 from talweg.model import file
@@ -22,6 +22,7 @@ from talweg.model.summary import Summary
 from talweg.optimize.derivatives.spectrum import Curvature
 from talweg.optimize.history import History
 from talweg.optimize.method import Method
+from talweg.report.held_out import HeldOut
 from talweg.training import fitting
 from talweg.training.curvature import curvature
 from talweg.training.streaming import Stream
@@ -31,7 +32,7 @@ _OPTIONS = [field.name for field in fields(Options)]
 
 
 @dataclass(repr=False, eq=False)
-class BaseMLP(BaseEstimator):
+class BaseMLP(Understanding):
     hidden_layer_sizes: Any = None
     activation: str | None = None
     _: KW_ONLY
@@ -190,7 +191,7 @@ class BaseMLP(BaseEstimator):
     def _adopt(self, fit: fitting.Fit) -> None:
         self._adopt_model(fit.model)
         self._flat_target: bool = self._flat_once_fitted
-        self.history_ = fit.leader.history
+        self.history_, self._held_out_rows = fit.leader.history, HeldOut.of(fit)
         if fit.leader.diverged:
             message = (
                 f"Training diverged, and the best weights before that are kept. {fit.leader.stop}"

@@ -56,6 +56,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     ----------
     held_out_ : dict or None
         Errors on rows that the scored networks did not train on.
+    held_out_predictions_ : array or None
+        Their predictions for each row of `fit`, with NaN where a row was not held out.
     explanation_, candidates_, stop_reason_, unused_columns_
         What was chosen and why.
     wild_rows_ : list of int

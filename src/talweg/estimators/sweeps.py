@@ -24,6 +24,11 @@ class SweepResult(sweeping.Sweep):
 
         return plot_sweep(self, ax=ax)
 
+    def _repr_html_(self) -> str:
+        from talweg.report.notebook import model_summary
+
+        return model_summary(self.model, f"A sweep over {len(self.sizes)} sizes", self.table())
+
 
 def sweep(
     estimator: BaseMLP,
@@ -31,12 +36,18 @@ def sweep(
     y: Any,
     hidden: Iterable[Any] = range(1, 11),
     restarts: int = 10,
+    *,
+    grow: bool = False,
     **rows: Any,
 ) -> SweepResult:
-    """Train `restarts` networks of each size in `hidden`. `rows` are as in `fit`."""
+    """Train `restarts` networks of each size in `hidden`. `rows` are as in `fit`.
+
+    With `grow`, each size goes on from the weights of the one before, with new units at random.
+    """
     best = clone(estimator)
     y = best._prepare_targets(y, None)
-    result = sweeping.sweep(X, y, replace(best._options(), restarts=restarts), hidden, **rows)
+    options = replace(best._options(), restarts=restarts)
+    result = sweeping.sweep(X, y, options, hidden, grow=grow, **rows)
     solver = result.fit.leader.description["solver"] if best.solver == "auto" else best.solver
     best.set_params(
         hidden_layer_sizes=result.model.members[0].architecture.hidden,

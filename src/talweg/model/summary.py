@@ -2,6 +2,19 @@
 
 from typing import Any, NotRequired, TypedDict
 
+# The figures of `Loss.measure` in words, in the order in which they are shown. Accuracy comes late,
+# since with a rare class it is high for any model.
+FIGURE_NAMES = {
+    "pinball": "pinball loss",
+    "deviance": "deviance",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "auc": "AUC",
+    "log_loss": "log-loss",
+    "accuracy": "accuracy",
+}
+
 
 class Description(TypedDict):
     """A design in the user's terms."""

@@ -27,6 +27,22 @@ def starting_weights(architecture: Architecture, rng: np.random.Generator) -> Ve
     return weights
 
 
+def grown_weights(
+    small: Architecture, weights: Vector, large: Architecture, rng: np.random.Generator
+) -> Vector:
+    """Weights with which the large network computes what the small one does.
+
+    New units have random inputs, and no say yet in the units that were there.
+    """
+    grown = starting_weights(large, rng)
+    for old, new in zip(small.layers(weights), large.layers(grown), strict=True):
+        inputs, units = old[:-1].shape
+        rng.shuffle(new, axis=1)  # A fresh layer has its units' bends in order.
+        new[:, :units] = 0
+        new[:inputs, :units], new[-1, :units] = old[:-1], old[-1]
+    return grown
+
+
 def _spread_sigmoids(layer: Matrix, gain: float, rng: np.random.Generator) -> None:
     """Give each unit its own slice of the inputs' range (after Nguyen and Widrow 1990).
 

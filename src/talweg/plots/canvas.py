@@ -20,6 +20,15 @@ def axes(ax: Any, projection: str | None = None) -> Any:
     return pyplot.figure(layout="constrained").add_subplot(projection=projection)
 
 
+def legend(ax: Any, beside: bool = False, **settings: Any) -> None:
+    """Put it below or beside the axes, where it covers nothing, if the figure will make room."""
+    if ax.figure.figure.get_layout_engine() is not None:
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.2}
+        aside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        settings |= (aside if beside else below) | {"frameon": False}
+    ax.legend(**{"fontsize": "small"} | settings)
+
+
 def literal(label: object) -> str:
     """Matplotlib reads $…$ as a formula, and keeps a leading underscore out of the legend."""
     text = str(label).replace("$", r"\$")

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from talweg.optimize.objective import Matrix, Objective
-from talweg.plots.canvas import axes, literal
+from talweg.plots.canvas import axes, legend, literal
 
 Range = tuple[float, float]
 GRID = 81
+MOST_OBLONG = 4  # the ratio of the axes' ranges up to which they get one scale
 
 
 def plot_paths(
@@ -20,10 +21,13 @@ def plot_paths(
     *,
     xlim: Range | None = None,
     ylim: Range | None = None,
+    **style: Any,
 ) -> Axes:
     """Draw paths over the contours of a function of two variables.
 
-    `runs` is a result of `minimize(..., keep_path=True)`, or a dict of them by their labels.
+    `runs` is a result of `minimize(..., keep_path=True)`, or a dict of them by their labels. Both
+    axes get one scale, so that angles are true, unless their ranges differ widely. `style` is for
+    the paths' lines, such as their `color`.
     """
     labelled = runs if isinstance(runs, Mapping) and "history" not in runs else {"": runs}
     paths = [np.array(run.history.path) for run in labelled.values()]
@@ -40,12 +44,17 @@ def plot_paths(
     levels = np.unique(np.quantile(z.compressed(), np.linspace(0.04, 0.97, 14) ** 1.6))
     drawn.contour(x, y, z, levels, colors="0.78", linewidths=0.8, linestyles="solid")
     for (label, run), path in zip(labelled.items(), paths, strict=True):
-        outcome = f"{run.nit:,} steps" + ("" if run.success else ", not converged")
+        ending = "diverged" if run.reason == "diverged" else "not converged"
+        outcome = f"{run.nit:,} step{'s' * (run.nit != 1)}" + ("" if run.success else f", {ending}")
         name = f"{literal(label)}: {outcome}" if label != "" else outcome
-        drawn.plot(*path.T, "o-", markersize=2.5, linewidth=1.1, label=name)
+        drawn.plot(*path.T, "o-", label=name)[0].set(
+            **{"markersize": 2.5, "linewidth": 0.9} | style
+        )
         drawn.plot(*path[0], "ko", markersize=5)
     drawn.set(xlim=x[0, [0, -1]], ylim=y[[0, -1], 0], xlabel="w₁", ylabel="w₂")
-    drawn.legend(loc="best", fontsize="small")
+    if 1 / MOST_OBLONG <= np.ptp(x) / np.ptp(y) <= MOST_OBLONG:
+        drawn.set_aspect("equal")
+    legend(drawn, ncols=1 + (len(paths) > 3))
     return drawn
 
 
@@ -60,6 +69,7 @@ def plot_surface(fun: Any, xlim: Range, ylim: Range, ax: Axes | None = None) -> 
         names = [*getattr(fun, "feature_names_in_", ["x₁", "x₂"]), "prediction"]
     drawn.set(**dict(zip(("xlabel", "ylabel", "zlabel"), map(literal, names), strict=True)))
     drawn.locator_params(nbins=4)
+    drawn.set_box_aspect(None, zoom=0.9)  # Layout engines leave no room for the third label.
     return drawn
 
 
@@ -88,7 +98,7 @@ def plot_line_search(f: Callable[[float], float], search: Any, ax: Axes | None =
             drawn.annotate(str(i + 1), where, (4, 5), textcoords="offset points", fontsize="small")
     drawn.margins(y=0.1)
     drawn.set(xlabel="η", ylabel="E")
-    drawn.legend(fontsize="small")
+    legend(drawn, ncols=3, columnspacing=1, handletextpad=0.3)
     return drawn
 
 

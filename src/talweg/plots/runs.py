@@ -1,15 +1,16 @@
 """Plots of errors: along runs, and over sizes of network."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from talweg.model.summary import FIGURE_NAMES
 from talweg.optimize.history import History
 from talweg.optimize.method import check_choice
-from talweg.plots.canvas import axes, literal
+from talweg.plots.canvas import axes, legend, literal
 
 if TYPE_CHECKING:
     from talweg.training.compare import Contender
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
 
 VALUE_COST = 0.4  # of a value with its gradient: 2 operations a weight against 5
 MEASURES = {"steps": "steps", "cost": "cost, in gradients", "seconds": "seconds"}
+MOST_LINES = 5  # that can be told apart where they cross
+FAMILIES = {
+    "Steps from the gradient alone": ("gd", "momentum", "steepest", "rprop", "quickprop"),
+    "Steps that use curvature": ("cg", "scg", "bfgs", "lbfgs", "lm"),
+    "Mini-batches, where a step is an epoch": ("sgd", "rmsprop", "adam", "soap"),
+}
 
 
 def plot_history(runs: Any, by: str = "steps", ax: Axes | None = None) -> Axes:
@@ -42,27 +49,68 @@ def plot_history(runs: Any, by: str = "steps", ax: Axes | None = None) -> Axes:
     if all(min(history.value) >= 0 < history.value[0] for history in histories.values()):
         drawn.set_yscale("log")
     drawn.set(xlabel=MEASURES[by], ylabel="error")
-    drawn.legend(fontsize="small")
+    legend(drawn, ncols=3, columnspacing=1, handlelength=1.5)
     return drawn
 
 
 def plot_comparison(
-    results: Mapping[str, "Contender"], by: str = "seconds", ax: Axes | None = None
+    results: Mapping[str, "Contender"],
+    by: str = "seconds",
+    ax: Axes | None = None,
+    *,
+    highlight: Collection[str] | None = None,
 ) -> Axes:
-    """Draw each solver's training loss from `compare`, with its held-out error in the legend."""
-    ranked = sorted(results.items(), key=lambda item: item[1].error or min(item[1].history.value))
-    histories = {
-        name if error is None else f"{name}: {error:.3g}": replace(history, validation=[])
-        for name, (history, error, _) in ranked
-    }
-    drawn = plot_history(histories, by, ax)
+    """Draw each solver's lowest training loss so far, with its held-out error in the legend.
+
+    Those not in `highlight` are pale. Of over five, by default each family's best stands out.
+    """
+    ranked = sorted(
+        results, key=lambda name: results[name].error or min(results[name].history.value)
+    )
+    if highlight is None:
+        leaders = [min(names, key=ranked.index) for names in families(ranked).values()]
+        highlight = ranked if len(ranked) <= MOST_LINES else leaders
+    for name in highlight:
+        check_choice("highlight", name, results)
+    drawn, pale = axes(ax), [name for name in ranked if name not in highlight]
+    for name in [name for name in ranked if name in highlight] + pale:
+        history, error = results[name].history, results[name].error
+        style: dict[str, Any] = {
+            "label": literal(name if error is None else f"{name}: {error:.3g}")
+        }
+        if name in pale:
+            label = f"{len(pale)} more" if name == pale[0] else None
+            style = {"color": "0.85", "linewidth": 1, "zorder": 1, "label": label}
+        drawn.plot(_spent(history, by), np.fmin.accumulate(history.value), **style)
     drawn.set_xscale("log", nonpositive="mask")
-    drawn.set_ylabel("training loss")
+    drawn.set(yscale="log", xlabel=MEASURES[by], ylabel="lowest training loss")
     if by == "cost" and "lm" in results:
-        drawn.set_xlabel(f"{MEASURES[by]} (lm's matrices are not counted)")
-    title = None if ranked[0][1].error is None else "held-out error"
-    drawn.legend(title=title, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+        drawn.set_xlabel(f"{MEASURES[by]} (without lm's matrices)")
+    title = None if results[ranked[0]].error is None else "held-out error"
+    legend(drawn, beside=True, title=title)
     return drawn
+
+
+def draw_comparison(results: Mapping[str, "Contender"], figure: Figure) -> None:
+    """Fill a figure with a column for each measure and, for many solvers, a row for each family."""
+    groups = families(results) if len(results) > MOST_LINES else {"": list(results)}
+    figure.set_size_inches(13, 1.5 + 2.5 * len(groups))
+    grid = figure.subplots(len(groups), len(MEASURES), sharex="col", sharey=True, squeeze=False)
+    for row, (title, names) in zip(grid, groups.items(), strict=True):
+        row[0].set_title(title, loc="left")
+        for ax, by in zip(row, MEASURES, strict=True):
+            plot_comparison(results, by, ax, highlight=names).label_outer()
+            if ax is not row[-1]:
+                ax.get_legend().remove()
+
+
+def families(solvers: Iterable[str]) -> dict[str, list[str]]:
+    """The solvers by the titles of their families."""
+    titles = {name: title for title, names in FAMILIES.items() for name in names}
+    groups: dict[str, list[str]] = {title: [] for title in [*FAMILIES, "Others"]}
+    for name in solvers:
+        groups[titles.get(name, "Others")].append(name)
+    return {title: names for title, names in groups.items() if names}
 
 
 def plot_sweep(sweep: "Sweep", ax: Axes | None = None) -> Axes:
@@ -80,10 +128,13 @@ def plot_sweep(sweep: "Sweep", ax: Axes | None = None) -> Axes:
         drawn.plot(places, best, ":", color="0.4", label="lowest on training rows")
     if 0 < 10 * errors.min() < errors.max():
         drawn.set_yscale("log")
+    # Large networks can fit the training rows exactly, which would squeeze all else together.
+    if drawn.get_yscale() == "log" and drawn.get_ylim()[0] < errors.min() / 10:
+        drawn.set_ylim(errors.min() / 10, errors.max() * 1.5)
     drawn.set_xticks(places, ["×".join(map(str, size)) or "0" for size in sweep.sizes])
-    name = "RMSE" if sweep.model.schema.classes is None else "log-loss"
+    name = FIGURE_NAMES[sweep.model.loss.error_name]
     drawn.set(xlabel="hidden units", ylabel=f"{'held-out' if held_out else 'training'} {name}")
-    drawn.legend(fontsize="small")
+    legend(drawn, ncols=3)
     return drawn
 
 

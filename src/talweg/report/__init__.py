@@ -1,1 +1,1 @@
-"""Plots, the gallery, and the page that judges a fit."""
+"""Understanding a model: what its predictions depend on, and the page that judges it."""

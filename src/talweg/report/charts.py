@@ -78,8 +78,78 @@ def calibration(ax: Axes, bins: list[dict[str, Any]]) -> None:
     reach = 2 * np.sqrt(rows * observed * (1 - observed) + 1) / (rows + 4)
     ax.vlines(stated, center - reach, center + reach, alpha=0.35)
     ax.plot(stated, observed, "o")
-    ax.plot([0, 1], [0, 1], **GUIDE)
+    ax.plot(*[[stated.min(), stated.max()]] * 2, **GUIDE)
+    # For a rare class most bins lie near zero, and a square root spreads them out.
+    if np.median(stated) < 0.1:
+        top = min(1.05 * max(stated.max(), (center + reach).max()), 1.02)
+        ticks = [float(f"{tick:.1g}") for tick in top * np.array([0, 0.03, 0.15, 0.4, 0.8])]
+        for name in "xy":
+            getattr(ax, f"set_{name}scale")("function", functions=(_root, lambda x: x * np.abs(x)))
+            getattr(ax, f"set_{name}ticks")(ticks, [f"{tick:g}" for tick in ticks])
+        ax.set(xlim=(-top / 1000, top), ylim=(-top / 1000, top))
     ax.set(xlabel="predicted probability", ylabel="share that came true")
+
+
+def roc(ax: Axes, rankings: list[dict[str, Any]]) -> None:
+    for ranking in rankings:
+        ax.plot(
+            [0, *ranking["false_alarms"]], [0, *ranking["recall"]], label=f"{ranking['auc']:.3f}"
+        )
+    ax.plot([0, 1], [0, 1], **GUIDE)
+    ax.set(xlabel="false alarms, as a share of the other rows", ylabel="recall")
+    ax.legend(title="AUC", loc="lower right", handlelength=1, labelspacing=0.2)
+
+
+def precision_recall(ax: Axes, rankings: list[dict[str, Any]]) -> None:
+    for ranking in rankings:
+        recall, precision = ranking["recall"], ranking["precision"]
+        (line,) = ax.step([0, *recall], [precision[0], *precision], where="pre")
+        ax.axhline(ranking["share"], **GUIDE).set_color(line.get_color())
+    ax.set(xlabel="recall", ylabel="precision", ylim=(-0.05, 1.05))
+
+
+def curve_fit(ax: Axes, detail: dict[str, Any], example: dict[str, Any]) -> None:
+    """All examples get one scale, so that their errors compare."""
+    places = _along(ax, detail)
+    ax.plot(places, np.array(example["actual"], float), "o", color="0.25", ms=3, label="actual")
+    ax.plot(places, example["predicted"], label="predicted")
+    every = [other[key] for other in detail["examples"] for key in ("actual", "predicted")]
+    ax.update_datalim([(0, y) for y in np.array(every, float).ravel()], updatex=False)
+    ax.legend()
+
+
+def errors_along(
+    ax: Axes, detail: dict[str, Any], ours: Any, linear: Any, key: str, name: str
+) -> None:
+    places = _along(ax, detail)
+    for label, errors in {"this model": ours, "linear model": linear}.items():
+        if errors:
+            values = [errors["targets"][target][key] for target in detail["curves"]]
+            ax.plot(places, np.array(values, float), label=label)
+    ax.set(ylabel=name, ylim=(0, None))
+    ax.legend()
+
+
+def curve_response(ax: Axes, detail: dict[str, Any], curve: dict[str, Any]) -> None:
+    """The mean curve for a few values of an input, on the scale of the other inputs' charts."""
+    places, x, y = _along(ax, detail), curve["x"], np.array(curve["y"], float)
+    is_text = curve["kind"] == "text"
+    shown = np.unique(
+        np.linspace(0, len(x) - 1, min(len(x), 6 if is_text else 4)).round().astype(int)
+    )
+    colors = (
+        COLORS if is_text else matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(shown)))
+    )
+    lines = [ax.plot(places, y[:, k], color=c)[0] for k, c in zip(shown, colors, strict=False)]
+    style = {"text": "{}", "date": "{:.10}"}.get(curve["kind"], "{:.4g}")
+    labels = [_shortened(style.format(x[k])) for k in shown]
+    if curve["at_gap"]:
+        lines += ax.plot(places, curve["at_gap"], ":", color="0.25")
+        labels.append("missing")
+    every = np.concatenate([np.ravel(other["y"]) for other in detail["responses"]]).astype(float)
+    if every.size:
+        ax.update_datalim([(0, np.nanmin(every)), (0, np.nanmax(every))], updatex=False)
+    ax.legend(lines, labels, handlelength=1, labelspacing=0.2)
 
 
 def response(ax: Axes, curve: dict[str, Any], all_curves: list[dict[str, Any]]) -> None:
@@ -125,6 +195,24 @@ def spread(ax: Axes, scores: list[float | None]) -> None:
         ax.update_datalim([(1, 0)])
     ax.locator_params("x", integer=True)
     ax.set(xlabel="restart or fold", ylabel="loss")
+
+
+def _along(ax: Axes, detail: dict[str, Any]) -> Any:
+    """Label the axis of a curve of targets, and return their places on it."""
+    places, name = np.array(detail["axis"]["places"]), detail["axis"]["name"]
+    if name is None:
+        ticks = np.linspace(0, len(places) - 1, 3).astype(int)
+        ax.set_xticks(ticks, [_shortened(detail["curves"][k]) for k in ticks])
+    elif (
+        np.ptp(places) > 10 * len(places) * np.diff(places)[0]
+    ):  # The places are spaced by factors.
+        _log_if_wide(ax, "x", places, 30)
+    ax.set_xlabel(_shortened(name or ""))
+    return places
+
+
+def _root(x: Any) -> Any:
+    return np.sign(x) * np.sqrt(np.abs(x))
 
 
 def _log_if_wide(ax: Axes, names: str, values: Any, ratio: float) -> bool:

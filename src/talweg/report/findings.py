@@ -1,114 +1,122 @@
-"""The figures by which a fit is judged, as JSON data."""
+"""The figures by which a model is judged, as JSON data."""
 
 import json
+from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from talweg.auto.result import Fit
 from talweg.data.cells import level_name
-from talweg.data.examples import gather
 from talweg.losses.loss import Scored
 from talweg.model.model import Model
-from talweg.optimize.objective import Matrix, Vector
-from talweg.report.baseline import linear_baseline
-from talweg.report.sensitivity import response, shuffle_effects
+from talweg.optimize.objective import Vector
+from talweg.report.basis import Basis
+from talweg.report.classes import describe_classes
+from talweg.report.sensitivity import importance, response, shuffled
+from talweg.report.target_curves import describe_curves, find_axis
 
-SAMPLED_ROWS = 10_000
-PROBED_ROWS = 2000
 POINTS, WORST_POINTS = 1000, 20
 MOST_TARGETS = 8
-MOST_CLASSES = 30  # in the confusion matrix
-MOST_CLASS_CURVES = 6
+RESPONSES, RESPONSES_A_TARGET = 8, 3  # for a single target, and for each of several
+
+Detail = dict[str, Any]
 
 
-def judge(fit: Fit) -> dict[str, Any]:
+def judge(model: Model, basis: Basis) -> dict[str, Any]:
     """The model's summary, and these keys. A figure that is undefined or not finite is None.
 
     targets, classes: their names
-    training: errors on a sample of training rows, in the form of `held_out`
-    linear: a linear model's errors on the held-out rows; None if there are none
-    details: for the classifier, or for each target (of many, those with the lowest R²):
+    loss: its `name`, its settings, and the key of its figure in `error_name`
+    basis: the rows that `details` are on: "held_out", "training" or "given"
+    training, given: errors on such rows in the form of `held_out`, or None
+    given_rows_seen: how many given rows equal training rows; None if that is unknown
+    linear: a linear model's errors on the held-out or given rows, or None
+    details: for each target (of many, the hardest), or for all if they form a curve:
         name, importance (`column` and `share`, largest first), responses, and `curves`, which
-        names the rows of each response's `y`; then `confusion` and `calibration`, or `points` and
-        `residuals`, all four on held-out rows if there are any, and otherwise on training rows
+        names the rows of each response's `y`; then `points` and `residuals`, or `axis` and
+        `examples`, or `confusion`, `calibration` and `rankings`
     """
-    model, rng = fit.model, np.random.default_rng(0)
-    sample = gather(fit.splits[0].train, SAMPLED_ROWS)
-    training = Scored(sample, model.predict(sample.table))
-    findings: dict[str, Any] = {
+    schema, loss = model.schema, model.loss
+    errors = loss.measure(schema, basis.scored)
+    classes = None if schema.classes is None else list(map(level_name, schema.classes.tolist()))
+    findings = {
         **model.summary,
-        "targets": model.schema.targets,
-        "classes": None
-        if model.schema.classes is None
-        else list(map(level_name, model.schema.classes.tolist())),
-        "training": model.loss.measure(model.schema, training),
-        "linear": fit.held_out
-        and model.loss.measure(model.schema, Scored(fit.held_out.rows, linear_baseline(fit))),
+        "targets": schema.targets,
+        "classes": classes,
+        "loss": {"name": loss.name, "error_name": loss.error_name, **asdict(loss)},
+        "networks": len(model.members),
+        "basis": basis.kind,
+        "training": basis.training and loss.measure(schema, basis.training),
+        "given": errors if basis.kind == "given" else None,
+        "given_rows_seen": basis.n_seen,
+        "linear": basis.linear,
+        "details": _details(model, basis, classes, errors),
     }
-    table = sample.table[rng.permutation(len(sample.table))[:PROBED_ROWS]]
-    describe = _describe_targets if model.schema.classes is None else _describe_classes
-    findings["details"] = describe(model, fit.held_out or training, table, findings)
     return json.loads(json.dumps(findings), parse_constant=lambda _: None)
 
 
-def _describe_targets(
-    model: Model, scored: Scored, table: Matrix, findings: dict[str, Any]
-) -> list[dict[str, Any]]:
-    errors = (findings["held_out"] or findings["training"])["targets"]
-    r2 = np.array([errors[name]["r2"] for name in model.schema.targets], float)
-    shown = sorted(np.argsort(r2)[:MOST_TARGETS].tolist())
-    actual, (effects, totals) = (
-        scored.rows.chosen(scored.rows.targets),
-        shuffle_effects(model, table),
+def _details(
+    model: Model, basis: Basis, classes: list[str] | None, errors: dict[str, Any]
+) -> list[Detail]:
+    names, scored, columns = model.schema.targets, basis.scored, model.schema.columns
+    table = shuffled(
+        max(scored, basis.training or scored, key=lambda s: len(s.predicted)).rows.table
     )
-    return [
-        {"name": model.schema.targets[k], "curves": [model.schema.targets[k]]}
-        | _residuals(actual[:, k], scored.predicted[:, k])
-        | _dependence(model, table, effects[:, k], totals[k], [k], 8 if len(shown) == 1 else 3)
-        for k in shown
-    ]
+    by_output, overall = importance(model, table)
+    # Each part has its figures, the importances, and the outputs whose responses it shows.
+    parts: list[tuple[Detail, Vector, list[int]]] = []
+    if classes and len(names) == 1:
+        actual = scored.actual[:, 0].astype(np.intp)
+        outputs, detail = describe_classes(classes, actual, scored.predicted, scored.rows.weights())
+        parts.append(({"name": names[0], **detail}, overall, outputs))
+    elif not classes and (axis := find_axis(names, scored.actual)):
+        along = [names[k] for k in axis.order]
+        detail = {"name": f"{along[0]} to {along[-1]}", "curves": along}
+        parts.append((detail | describe_curves(axis, scored), overall, axis.order.tolist()))
+    else:
+        for k in _hardest(names, scored, errors, "auc" if classes else "r2"):
+            detail = {"name": names[k], **_describe_target(scored, k, classes)}
+            parts.append((detail | {"curves": [names[k]]}, by_output[k], [k]))
 
+    count = RESPONSES if len(parts) == 1 else RESPONSES_A_TARGET
+    n_curves = min(count * len(parts), len(columns))
+    respond = cache(lambda position: response(model, table, position, n_curves))
 
-def _describe_classes(
-    model: Model, scored: Scored, table: Matrix, findings: dict[str, Any]
-) -> list[dict[str, Any]]:
-    names, (rows, probabilities) = findings["classes"], scored
-    actual = rows.chosen(rows.targets)[:, 0].astype(np.intp)
-    predicted = probabilities.argmax(axis=1)
-    commonest = np.argsort(-np.bincount(actual, minlength=len(names)), kind="stable").tolist()
-    # With two classes one curve says it all.
-    curves = [1] if len(names) == 2 else sorted(commonest[:MOST_CLASS_CURVES])
-    claimed = np.ones_like(predicted) if len(names) == 2 else predicted
-    stated = probabilities[np.arange(len(actual)), claimed]
-    effects, totals = shuffle_effects(model, table)
-    return [
-        {
-            "name": model.schema.targets[0],
-            "curves": [names[k] for k in curves],
-            "confusion": _confusion(actual, predicted, names, sorted(commonest[:MOST_CLASSES])),
-            "calibration": _calibration(stated, claimed == actual, rows.weights()),
+    def curve(position: int, outputs: list[int]) -> Detail:
+        (x, y, at_gap), column = respond(position), columns[position]
+        return {
+            "column": column.name,
+            "kind": column.kind,
+            "x": (x.astype(str) if column.kind == "date" else x).tolist(),
+            "y": y[:, outputs].T.tolist(),
+            "at_gap": [] if at_gap is None else at_gap[outputs].tolist(),
         }
-        | _dependence(model, table, effects.sum(axis=1), totals.sum(), curves, 8)
-    ]
+
+    for detail, shares, outputs in parts:
+        ranked = [j for j in np.argsort(-shares, kind="stable").tolist() if columns[j].used]
+        detail["importance"] = [{"column": columns[j].name, "share": shares[j]} for j in ranked]
+        detail["responses"] = [curve(j, outputs) for j in ranked[:count]]
+    return [detail for detail, _, _ in parts]
 
 
-def _dependence(
-    model: Model, table: Matrix, effects: Vector, total: Any, outputs: list[int], count: int
-) -> dict[str, Any]:
-    ranked = [
-        j for j in np.argsort(-effects, kind="stable").tolist() if model.schema.columns[j].used
-    ]
-    return {
-        "importance": [
-            {"column": model.schema.columns[j].name, "share": float(effects[j] / (total or 1))}
-            for j in ranked
-        ],
-        "responses": [response(model, table, j, outputs) for j in ranked[:count]],
-    }
+def _hardest(names: list[str], scored: Scored, errors: dict[str, Any], figure: str) -> list[int]:
+    figures = np.array([errors["targets"][name][figure] for name in names], float)
+    has_rows: Any = ~np.isnan(scored.actual).all(axis=0)
+    return sorted([k for k in np.argsort(figures).tolist() if has_rows[k]][:MOST_TARGETS])
 
 
-def _residuals(actual: Vector, predicted: Vector) -> dict[str, Any]:
+def _describe_target(scored: Scored, k: int, classes: list[str] | None) -> Detail:
+    """One of several numbers or labels, on the rows that have it."""
+    known = ~np.isnan(scored.actual[:, k])
+    actual, predicted = scored.actual[known, k], scored.predicted[known, k]
+    if classes is None:
+        return _residuals(actual, predicted)
+    both, weights = np.column_stack([1 - predicted, predicted]), scored.rows.weights()[known]
+    return describe_classes(classes, actual.astype(np.intp), both, weights, positive=1)[1]
+
+
+def _residuals(actual: Vector, predicted: Vector) -> Detail:
     """`points` are a sample of the rows, with the worst ones added."""
     residuals = actual - predicted
     sampled = np.random.default_rng(0).permutation(len(actual))[:POINTS]
@@ -118,28 +126,9 @@ def _residuals(actual: Vector, predicted: Vector) -> dict[str, Any]:
     counts, edges = np.histogram(residuals, bins, (-reach, reach))
     return {
         "points": {"actual": actual[shown].tolist(), "predicted": predicted[shown].tolist()},
-        "residuals": {"edges": edges.tolist(), "counts": counts.tolist()},
+        "residuals": {
+            "edges": edges.tolist(),
+            "counts": counts.tolist(),
+            "below": float(np.mean(residuals <= 0)),
+        },
     }
-
-
-def _confusion(actual: Any, predicted: Any, names: list[str], shown: list[int]) -> dict[str, Any]:
-    """`counts[actual][predicted]`. A last class of None stands for all those not shown."""
-    classes = [names[k] for k in shown] + [None] * (len(shown) < len(names))
-    place = np.full(len(names), len(shown))
-    place[shown] = np.arange(len(shown))
-    counts = np.zeros((len(classes), len(classes)), int)
-    np.add.at(counts, (place[actual], place[predicted]), 1)
-    return {"classes": classes, "counts": counts.tolist()}
-
-
-def _calibration(stated: Vector, right: Any, weights: Vector) -> list[dict[str, Any]]:
-    """For each tenth of the scale, the mean probability and how often it came true."""
-    tenths = np.minimum(stated * 10, 9).astype(int)
-    return [
-        {
-            "stated": float(np.average(stated[inside], weights=weights[inside])),
-            "observed": float(np.average(right[inside], weights=weights[inside])),
-            "rows": int(inside.sum()),
-        }
-        for inside in (tenths == tenth for tenth in np.unique(tenths))
-    ]

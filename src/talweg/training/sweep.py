@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import ceil
+from operator import gt
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from talweg.losses.loss import Scored
 from talweg.model.model import Model
 from talweg.model.summary import Summary, in_words
 from talweg.network.rows import Shard
+from talweg.network.start import grown_weights
 from talweg.optimize.objective import Matrix
 from talweg.training.reading import read_examples
 
@@ -41,6 +44,7 @@ class Sweep:
     sizes: list[tuple[int, ...]]
     training_errors: Matrix
     held_out_errors: Matrix | None
+    iterations: Matrix  # that each start ran, as the mean over its folds
     fit: Fit
 
     @property
@@ -67,6 +71,7 @@ def sweep(
     options: Options,
     hidden: Iterable[Any],
     *,
+    grow: bool = False,
     watch: Watch | None = None,
     **rows: Any,
 ) -> Sweep:
@@ -77,7 +82,7 @@ def sweep(
         raise ValueError("hidden must name at least one size.")
     sweeper = _Sweeper(examples, options, sized, Trainer(options.n_jobs, watch))
     with single_threaded_blas():
-        fit = run_to_end(sweeper.trainer, sweeper.train, sweeper.conclude)
+        fit = run_to_end(sweeper.trainer, sweeper.grow if grow else sweeper.train, sweeper.conclude)
     training = [gather(split.train, MOST_SCORED) for split in sweeper.splits]
 
     def errors(rows: Shard, predictions: Iterable[Matrix]) -> Matrix:
@@ -86,7 +91,9 @@ def sweep(
 
     fitted = (_predict(folds, training) for folds in sweeper.starts)
     held = fit.held_out and errors(fit.held_out.rows, map(_held_out, sweeper.starts))
-    return Sweep([each.hidden or () for each in sized], errors(join(training), fitted), held, fit)
+    counts = [np.mean([len(t.history.value) - 1 for t in folds]) for folds in sweeper.starts]
+    sizes, iterations = [each.hidden or () for each in sized], np.reshape(counts, (len(sized), -1))
+    return Sweep(sizes, errors(join(training), fitted), held, iterations, fit)
 
 
 class _Sweeper:
@@ -100,17 +107,38 @@ class _Sweeper:
         self.starts: list[list[Trained]] = []  # each with its network of each fold
 
     def train(self) -> None:
-        splits, count = self.splits, len(self.splits)
-        jobs = [
-            Job(learner, split, (self.examples.seed, start), judge=self.judge)
-            for learner in self.learners
-            for start in range(self.restarts)
-            for split in splits
-        ]
-        results = self.trainer.run(jobs)
-        self.starts = [
-            stop_together(results[i : i + count], splits) for i in range(0, len(jobs), count)
-        ]
+        self._keep(self.trainer.run([job for each in self.learners for job in self._jobs(each)]))
+
+    def grow(self) -> None:
+        """Each start and fold is a chain through the sizes."""
+        networks = [learner.design.architecture for learner in self.learners]
+        for small, large in pairwise(net.hidden for net in networks):
+            if not small or len(small) != len(large) or any(map(gt, small, large)):
+                raise ValueError(
+                    "To grow, each size needs the hidden layers of the one before, and no fewer "
+                    f"units in any, but {large} follows {small}."
+                )
+        results: list[Trained] = []
+        for k, learner in enumerate(self.learners):
+            jobs = self._jobs(learner)
+            for i, trained in enumerate(results):
+                # The last weights, since held-out rows chose the kept ones and would flatter them.
+                last = trained.members[0].weights if trained.diverged else trained.weights
+                assert last is not None
+                rng = np.random.default_rng((*jobs[i].seed, k))
+                start = grown_weights(networks[k - 1], last, networks[k], rng)
+                jobs[i] = jobs[i]._replace(start=start)
+            results = self.trainer.run(jobs, (k / len(networks), (k + 1) / len(networks)))
+            self._keep(results)
+
+    def _jobs(self, learner: Plain) -> list[Job]:
+        seeds = [(self.examples.seed, start) for start in range(self.restarts)]
+        return [Job(learner, split, s, judge=self.judge) for s in seeds for split in self.splits]
+
+    def _keep(self, results: list[Trained]) -> None:
+        count = len(self.splits)
+        for first in range(0, len(results), count):
+            self.starts.append(stop_together(results[first : first + count], self.splits))
 
     def conclude(self, interrupted: bool) -> Fit:
         if interrupted:

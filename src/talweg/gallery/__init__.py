@@ -1,0 +1,1 @@
+"""Figures for teaching, drawn from real runs through the public functions."""
