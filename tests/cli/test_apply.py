@@ -146,3 +146,15 @@ def test_a_threshold_and_labels_that_would_steer_a_terminal(talweg, monkeypatch)
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     out = talweg("predict t.talweg t.csv").out
     assert "\x1b" not in out and len(out.splitlines()) == 601
+
+
+def test_a_model_remembers_what_marks_a_gap(talweg):
+    beam = pl.read_csv("beam.csv")
+    for name, gap in ("coded", -999), ("empty", None):
+        beam[[3, 5, 8], "width"] = beam[[4, 9], "deflection"] = gap
+        beam.write_csv(f"{name}.csv")
+    assert "--missing -999" in talweg("evaluate m.talweg coded.csv", status=1).err
+    talweg(f"fit coded.csv -t deflection --missing -999 {CHEAP}")
+    for command in "predict", "evaluate":
+        coded, empty = (talweg(f"{command} coded.talweg {n}.csv") for n in ("coded", "empty"))
+        assert coded == empty

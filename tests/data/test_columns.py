@@ -253,3 +253,9 @@ def test_an_array_that_only_has_the_methods_of_dask_is_read_here():
     assert_allclose(
         fit(Labelled()).predict(Labelled()), fit(OTHER[:, None]).predict(OTHER[:, None])
     )
+
+
+def test_a_time_of_day_wraps_around_midnight():
+    X, y = pd.DataFrame({"t": CLOCKS}), np.cos(2 * np.pi * SECONDS / 86_400)
+    linear = MLPRegressor((), solver="lm", random_state=0).fit(X, y)
+    assert linear.predict([["23:59"], ["12:00"]]) == pytest.approx([1, -1], abs=0.01)

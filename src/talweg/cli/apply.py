@@ -40,7 +40,7 @@ def predict(
 ) -> None:
     """Write a prediction for each row of a table, in order."""
     from talweg.atomic import replacing
-    from talweg.files.matching import MatchedRows
+    from talweg.files.matching import MatchedRows, with_marks_of
     from talweg.files.predictions import Threshold, prediction_table
     from talweg.files.source import BATCH_CELLS
     from talweg.files.writing import WRITERS, write_csv
@@ -56,6 +56,7 @@ def predict(
         raise BadParameter(f"write .csv, .xlsx or .parquet, not {suffix}.", param_hint="-o")
     outputs.check_outputs([output], [model_file, data])
     model = load(model_file)
+    reading = with_marks_of(model, reading)
     rows, tally = MatchedRows(data, model.schema.columns, keep or (), reading), _Tally(model)
     rule = Threshold.of(model.schema, label, float(probability)) if threshold else None
     if rule and not label and model.schema.classes is not None:

@@ -257,23 +257,30 @@ def _naming_rows(dataset: "Dataset") -> Iterator[None]:
 def _training(path: Path, dataset: "Dataset") -> Iterator[Callable[[float], None] | None]:
     """Show progress, and on Ctrl-C save the best model so far beside `path`."""
     from talweg.auto.result import Interrupted
-    from talweg.model.file import save
 
     try:
         with _naming_rows(dataset), display.progress_bar("Training") as progress:
             yield progress
     except Interrupted as interruption:
         path = outputs.interrupted_name(path)
-        save(interruption.fit.model, path)
+        _save(interruption.fit.model, dataset, path)
         say(f"Interrupted. The best model so far is in {path}", err=True)
         raise
 
 
-def _conclude(model: "Model", dataset: "Dataset", path: Path | None, as_json: bool) -> None:
+def _save(model: "Model", dataset: "Dataset", path: Path) -> None:
+    """The model remembers what marks a gap, or later files would have it read as a number."""
     from talweg.model.file import save
 
+    if dataset.options.missing or dataset.options.not_missing:
+        model.summary["missing"] = list(dataset.options.missing)
+        model.summary["not_missing"] = list(dataset.options.not_missing)
+    save(model, path)
+
+
+def _conclude(model: "Model", dataset: "Dataset", path: Path | None, as_json: bool) -> None:
     if path is not None:
-        save(model, path)
+        _save(model, dataset, path)
     summary = model.summary
     lines = ["", summary["explanation"], f"Why training stopped: {summary['stop']}", ""]
     if wild := summary.get("wild_rows"):

@@ -1,6 +1,7 @@
 """New rows, in batches, in the form of the columns that a model was trained on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,6 +84,15 @@ def _locate(table: Reader, columns: Sequence[Column]) -> dict[Column, str]:
     return dict(zip(columns, table.columns, strict=True))
 
 
+def with_marks_of(model: Model, options: ReadOptions) -> ReadOptions:
+    """These options with the model's own marks for gaps, unless they say otherwise of one."""
+    gaps = [m for m in model.summary.get("missing", ()) if m not in options.not_missing]
+    data = [m for m in model.summary.get("not_missing", ()) if m not in options.missing]
+    return replace(
+        options, missing=(*options.missing, *gaps), not_missing=(*options.not_missing, *data)
+    )
+
+
 class Labelled(NamedTuple):
     X: pl.DataFrame
     y: pl.DataFrame
@@ -92,6 +102,7 @@ class Labelled(NamedTuple):
 
 def read_labelled(path: Path, model: Model, weight: str | None, options: ReadOptions) -> Labelled:
     """The rows that have the model's targets."""
+    options = with_marks_of(model, options)
     classes = [] if model.schema.classes is None else model.schema.classes.tolist()
     labels = tuple(map(str, classes))
     targets = [

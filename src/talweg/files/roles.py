@@ -41,6 +41,7 @@ class Dataset:
     columns: list[Understood]
     notes: list[str]
     roles: Roles  # under the file's own names
+    options: ReadOptions
     lines: pl.Series | None = None  # each row's number in the file; its name says "line" or "row"
 
     def where(self, rows: Sequence[int]) -> str:
@@ -133,7 +134,9 @@ class _Assembly:
         rows = {key: self.helper(name) for key, name in helpers.items() if name}
         X = self.inputs()
         columns, lines = list(self.understood.values()), self.cells[ROW].alias(self.table.row_word)
-        return Dataset(X, y, task, reason, rows, columns, self.notes, roles, lines)
+        return Dataset(
+            X, y, task, reason, rows, columns, self.notes, roles, self.table.options, lines
+        )
 
     def target(self, name: str, task: Task) -> pl.Series:
         if task == "classification":

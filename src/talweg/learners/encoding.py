@@ -15,6 +15,7 @@ from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
 
 CYCLES = (1.0, 7.0, 365.2425)  # in days
+DAY = 86_400.0  # in seconds, as times of day are
 CLIP = 3.0  # standard deviations, which a softly clipped number approaches
 FAR = 10.0  # times the range of the middle 90%: values beyond have no say in the scale
 RAMP_HEIGHT = 0.3  # low, so that a network leans on ramps only where it must
@@ -50,6 +51,8 @@ def plain_features(examples: Examples, most_flags: int = MOST_FLAGS, least_rows:
             features += _cycles(
                 position, column, examples.rows.add_up(_count_times_of_day, position) > 0
             )
+        if column.kind == "time" and column.low >= 0 and DAY / 2 < column.high <= DAY:
+            features += [Feature(position, Shape.WAVE, start, 1 / DAY) for start in (0, DAY / 4)]
         if count < examples.n_rows:
             features.append(Feature(position, Shape.GAP))
     return np.array(features, np.float64).reshape(-1, FIELDS)

@@ -50,6 +50,8 @@ class Summary(TypedDict, total=False):
     stop: str  # why training ended
     n_iter: int  # of the leading network
     history: dict[str, Any]  # its `value` and `validation`, from the start on
+    missing: list[str]  # the marks for a gap that the command line was given
+    not_missing: list[str]  # and the values that it was told are none
     parameters: Any  # of the estimator
     flat_target: bool  # whether y was given as a vector
 
