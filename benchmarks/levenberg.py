@@ -4,7 +4,8 @@ All fit the same one-layer tanh network to noise-free standardized rows, with no
 early stopping. scikit-learn's L-BFGS runs to its end (max_iter=5000, tol=1e-14), with
 BLAS on one thread, since more threads slow it on the small problems and gain little on the others.
 torch-levenberg-marquardt takes 100 steps with its Cholesky solver. Ours gets the smallest
-`max_iter` that reaches the peer's error. Each figure is the median of three seeds.
+`max_iter` that reaches the peer's error. Each side is timed by one fit, after others
+have warmed it up, and each figure is the median of three seeds.
 """
 
 import bisect
@@ -18,7 +19,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import talweg
-from benchmarks.timing import best_time, geometric_mean, print_table, timed
+from benchmarks.timing import geometric_mean, print_table, timed
 
 SEEDS = range(3)
 TEST_ROWS = 2000
@@ -120,7 +121,7 @@ def race(peer, function, inputs, rows, hidden, seed):
     least = bisect.bisect(
         range(enough), False, enough // 2 + 1, key=lambda n: error(ours(n)) <= goal
     )
-    our_seconds = best_time(lambda: ours(least), seconds=0.2)
+    our_seconds, _ = timed(lambda: ours(least))
     return goal, seconds, least, our_seconds, seconds / our_seconds
 
 

@@ -2,7 +2,7 @@
 
 Calls are counted until the value first falls below 1e-10, with both sides' convergence tests off.
 Overhead is the time outside the user's function, per iteration. BLAS has one thread, since more
-only slow SciPy at these sizes.
+only slow SciPy at these sizes. L-BFGS has the same memory on both sides.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ TARGET = 1e-10
 PEERS = {
     "cg": ("CG", {"gtol": 0}),
     "bfgs": ("BFGS", {"gtol": 0}),
-    "lbfgs": ("L-BFGS-B", {"gtol": 0, "ftol": 0}),
+    "lbfgs": ("L-BFGS-B", {"gtol": 0, "ftol": 0, "maxcor": talweg.LBFGS.memory}),
 }
 
 

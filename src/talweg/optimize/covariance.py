@@ -27,14 +27,21 @@ class Uncertainty(NamedTuple):
 
 def estimate_uncertainty(objective: Residuals, x: Vector) -> Uncertainty:
     residuals, jacobian = objective.as_given(x)
-    if not np.isfinite(jacobian).all():
+    normal = jacobian.T @ jacobian
+    if not np.isfinite(normal).all():
         return Uncertainty(np.full((x.size, x.size), nan), nan, "")
-    box, lengths = objective.box, np.sqrt(np.einsum("ij,ij->j", jacobian, jacobian))
+    box, lengths = objective.box, np.sqrt(normal.diagonal())
     free = np.full(x.size, True) if box is None else box.low < box.high
     idle = free & ~(lengths * objective.sizes(x) > objective.epsilon * np.abs(residuals).max())
     used = free & ~idle
     # With columns of equal length, the rank does not depend on the parameters' units.
-    values, directions = _singular(jacobian[:, used] / lengths[used])
+    squares, vectors = np.linalg.eigh(
+        normal[used][:, used] / np.outer(lengths[used], lengths[used])
+    )
+    values, directions = np.sqrt(squares), vectors.T
+    if squares.min(initial=1) < 1e-6:  # squaring has left fewer than ten digits
+        _, values, directions = np.linalg.svd(np.linalg.qr(jacobian[:, used] / lengths[used], "r"))
+        values = np.pad(values, (0, len(directions) - len(values)))
     errors = np.maximum(objective.column_errors[used], sqrt(len(residuals)) * objective.epsilon)
     real = values > 10 * np.linalg.norm(directions * errors, axis=1)
     root, tangled = np.zeros((real.sum(), x.size)), np.full(x.size, False)
@@ -45,15 +52,6 @@ def estimate_uncertainty(objective: Residuals, x: Vector) -> Uncertainty:
     remark = f" The data cannot tell {_named(tangled)} apart." if tangled.any() else ""
     remark += f" The residuals do not depend on {_named(idle)} here." if idle.any() else ""
     return Uncertainty(unit, _variance(objective, residuals, len(root)), remark)
-
-
-def _singular(matrix: Matrix) -> tuple[Vector, Matrix]:
-    """The right singular vectors as rows, after a singular value for each."""
-    squares, vectors = np.linalg.eigh(matrix.T @ matrix)
-    if squares.min(initial=1) > 1e-6:  # then squaring has left ten digits, in less time
-        return np.sqrt(squares), vectors.T
-    _, values, directions = np.linalg.svd(np.linalg.qr(matrix, mode="r"))
-    return np.pad(values, (0, len(directions) - len(values))), directions
 
 
 def _variance(objective: Residuals, residuals: Vector, rank: int) -> float:

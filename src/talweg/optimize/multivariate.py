@@ -129,7 +129,7 @@ def check_gradient(fun: Function, x: ArrayLike, jac: Derivative = None, args: An
     differences = Differences(point)
     differences.epsilon = objective.epsilon
     with np.errstate(all="ignore"):
-        estimate = differences.derivative(objective.value, point, value)
+        estimate = differences.derivative(lambda near: objective.value(near.copy()), point, value)
     return norm(gradient - estimate) / (max(norm(gradient), norm(estimate)) or 1.0)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from talweg.optimize.bounds import Box, project
+from talweg.optimize.bounds import Box
 from talweg.optimize.objective import Vector
 
 DOUBLE, SINGLE = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
@@ -17,7 +17,7 @@ MISFIT = 1e-3  # the most that the function may depart from a parabola within a 
 RUNG = 7.3  # the ratio of two steps that are compared; not whole, so that waves cannot match
 LONG = 0.05  # of its size: the step for a parameter that the residuals are linear in
 STRAIGHT = 1e-6  # a second difference below this share of the first shows that they are
-Function = Callable[[Vector], Any]  # gives a number or a vector
+Function = Callable[[Vector], Any]  # gives a number or a vector, and does not keep its argument
 
 
 def typical_sizes(x0: Vector) -> Vector:
@@ -60,6 +60,7 @@ class Differences:
         self.moving = np.arange(x0.size) if box is None else np.flatnonzero(box.low < box.high)
         self.typical = typical_sizes(x0)
         self.largest = np.full(x0.size, inf)  # the size that narrow features allow
+        self.narrowed = False
         self.checked = np.zeros(x0.size)  # the second difference that calls for a new check
         self.epsilon = DOUBLE
         self.always_central = False
@@ -75,33 +76,39 @@ class Differences:
             self.always_central = self.central = True
 
     def sizes(self, x: Vector) -> Vector:
-        return np.minimum(np.maximum(np.abs(x), self.typical), self.largest)
+        sizes = np.maximum(np.abs(x), self.typical)
+        return np.minimum(sizes, self.largest) if self.narrowed else sizes
 
     def derivative(self, function: Function, x: Vector, centre: Any, pull: Any = None) -> Any:
         """The gradient of a number, or the Jacobian of a vector. `centre` is `function(x)`.
 
         For a vector, `pull` times the Jacobian is the gradient that has to be accurate.
         """
-        derivative = np.zeros((*np.shape(centre), x.size))
-        if not self.moving.size:
-            return derivative
+        moving = self.moving
         if not self.central:
-            offsets = self._offsets(x, self._steps(x, 1 / 2))[0, self.moving]
-            slopes = self._changes(function, x, centre, self.moving, offsets) / offsets
-            self.central = not self._forward_will_do(slopes, x, centre, pull)
-        if self.central:
+            steps = self._steps(x, 1 / 2)
+            ahead = (x + steps) - x if self.box is None else self._offsets(x, steps)[0, moving]
+            slopes = self._changes(function, x, centre, moving, ahead) / ahead
+            self.central = not self._forward_will_do(slopes, x, centre, pull, steps)
+        if self.central and moving.size:
             slopes = self._central(function, x, centre)
             # Where a coordinate had no effect, nothing is known of its error elsewhere.
-            unsure = self.always_central or bool(self.lost.size)
-            self.central = unsure or not self._forward_will_do(slopes, x, centre, pull)
-        derivative[..., self.moving] = slopes
+            if not (self.always_central or self.lost.size):
+                self.central = not self._forward_will_do(
+                    slopes, x, centre, pull, self._steps(x, 1 / 2)
+                )
+        if moving.size == x.size:
+            return slopes
+        derivative = np.zeros((*np.shape(centre), x.size))
+        derivative[..., moving] = slopes if moving.size else 0.0
         return derivative
 
     def _steps(self, x: Vector, power: float) -> Vector:
-        steps = np.maximum(self.epsilon**power * self.sizes(x), 4 * DOUBLE * np.abs(x))
-        return (
-            steps if self.straight is None else np.where(self.straight, LONG * self.sizes(x), steps)
-        )
+        sizes = self.sizes(x)
+        steps = self.epsilon**power * sizes
+        if self.narrowed:
+            steps = np.maximum(steps, 4 * DOUBLE * np.abs(x))
+        return steps if self.straight is None else np.where(self.straight, LONG * sizes, steps)
 
     def _offsets(self, x: Vector, steps: Vector) -> Any:
         """Two moves for each coordinate: a step each way, or two steps away from a near bound."""
@@ -113,11 +120,15 @@ class Differences:
         return self.box.project(x + np.where(fits, [steps, -steps], [2 * inward, inward])) - x
 
     def _changes(self, function: Function, x: Vector, centre: Any, which: Any, offsets: Any) -> Any:
-        outputs = []
-        for i, offset in zip(which, offsets, strict=True):
-            moved = x.copy()
-            moved[i] += offset
-            outputs.append(function(project(self.box, moved)))
+        """How the function changes as each of the coordinates `which` moves alone."""
+        places = x[which] + offsets
+        if self.box is not None:  # rounding may have carried them out
+            places = np.clip(places, self.box.low[which], self.box.high[which])
+        moved, outputs = x.copy(), []
+        for i, place in zip(which.tolist(), places.tolist(), strict=True):
+            moved[i] = place
+            outputs.append(function(moved))
+            moved[i] = x[i]
         return (np.array(outputs) - centre).T
 
     def _parabolas(
@@ -141,7 +152,7 @@ class Differences:
             self.errors[moving[long]] = np.maximum(unevenness[long] / 3, 100 * self.epsilon)
         change = _largest(np.abs(found.changes).sum(axis=0))
         self.lost = moving[change <= LEGIBLE * DOUBLE * np.abs(centre).max()]
-        if self._lengthen(self.lost):
+        if self.lost.size and self._lengthen(self.lost):
             return self._central(function, x, centre)
         slopes, first, self.bend = found.slope, self.bend is None, np.abs(found.bend)
         if first and self._is_single(function, x, centre, found):
@@ -184,7 +195,7 @@ class Differences:
         steps = np.full(x.size, abs(given.offsets[1, 0]))
         shortest = max(100 * DOUBLE * abs(x[i]), 1e-9 * steps[i])
         while (steps := steps / RUNG)[i] > shortest:
-            shorter = self._parabolas(function, x, centre, [i], steps)
+            shorter = self._parabolas(function, x, centre, np.array([i]), steps)
             change = np.abs(shorter.changes).max()
             if not change > 100 * rounding:
                 limit = inf if least < 0.1 else 1e6 * rounding  # or a plateau may have hidden all
@@ -199,20 +210,24 @@ class Differences:
                 break
             longer = shorter
         if best is not given:
+            self.narrowed = True
             self.largest[i] = abs(best.offsets[1, 0]) / self.epsilon ** (1 / 3)
         self.checked[i] = min(16 * np.abs(best.bend).max() * best.offsets[1, 0] ** 2, limit)
         return best
 
-    def _forward_will_do(self, slopes: Any, x: Vector, centre: Any, pull: Any) -> bool:
-        steps = self._steps(x, 1 / 2)[self.moving]
-        error = self.bend * steps / 2 + np.divide.outer(self.epsilon * np.abs(centre), steps)
+    def _forward_will_do(
+        self, slopes: Any, x: Vector, centre: Any, pull: Any, steps: Vector
+    ) -> bool:
+        """Whether the gradient is far above the error of forward differences with these steps."""
+        steps = steps if self.box is None else steps[self.moving]
+        error = self.bend @ (steps * steps) / 2 + len(steps) * self.epsilon * abs(centre)
         if pull is not None:
             slopes, error = pull @ slopes, np.abs(pull) @ error
         if self.box is not None:  # a slope that presses against a bound leads nowhere
             gradient = np.zeros(x.size)
             gradient[self.moving] = slopes
             slopes = slopes * ~self.box.blocks(x, -gradient)[self.moving]
-        return bool(MARGIN * (error @ steps) < np.abs(slopes) @ steps < inf)
+        return bool(MARGIN * error < np.abs(slopes) @ steps < inf)
 
     def _is_single(self, function: Function, x: Vector, centre: Any, found: _Parabolas) -> bool:
         """Whether the function works in float32, whatever type it returns.
@@ -234,4 +249,4 @@ class Differences:
 
 def _largest(array: Any) -> Vector:
     """The largest entry for each coordinate."""
-    return np.atleast_2d(array).max(axis=0)
+    return array if array.ndim == 1 else array.max(axis=0)

@@ -105,8 +105,9 @@ def dense_hessian(objective: Any, x: Vector, gradient: Vector) -> tuple[Matrix, 
         differences = Differences(np.ones(x.size), objective.box)
         differences.epsilon, differences.always_central = objective.gradient_epsilon, True
         sizes = objective.sizes(x)
+        differences.narrowed = True
         differences.largest = np.where(sizes < np.abs(x), sizes, inf)  # at a known narrow feature
-        columns = differences.derivative(objective.gradient, x, gradient)
+        columns = differences.derivative(lambda near: objective.gradient(near.copy()), x, gradient)
     hessian = (columns + columns.T) / 2
     return hessian, float(np.abs(columns - hessian).max())
 

@@ -73,11 +73,17 @@ class _Learning(LineStepper):
         return super().reset()
 
     def turn(self, last: Point, point: Point) -> tuple[Vector, float]:
+        box, size = self.objective.box, point.x.size
         if self.base is None:
             self.base = kernels.new_base(last)
-            self.forget(point.x.size)
-        direction = np.empty(point.x.size)
+            self.forget(size)
+        direction = np.empty(size)
         step = self.learn(point, direction)
+        if box is None:
+            return direction, step
+        # A base beyond a bound would put a move of held variables into the next pair.
+        if (box.project(self.base[:size]) != self.base[:size]).any():
+            self.base = kernels.new_base(point)
         return self.keep_inside(point, direction, self.direction_of), step
 
 

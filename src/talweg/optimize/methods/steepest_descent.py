@@ -79,8 +79,12 @@ class LineStepper(Stepper):
         """The next direction, and the step to try first if the method knows one."""
 
     def first_turn(self, point: Point) -> tuple[Vector, float]:
-        direction = -self.free_gradient(point)
-        return direction, 1 / (norm(direction) or inf)
+        """Downhill, by a length of one. Bounds on all sides make a step as long as x safe."""
+        direction, length = -self.free_gradient(point), 1.0
+        if (box := self.objective.box) is not None:
+            diagonal = norm((box.high - box.low)[direction != 0])
+            length = min(diagonal, max(norm(point.x), 1.0)) if diagonal < inf else length
+        return direction, length / (norm(direction) or inf)
 
     def keep_inside(
         self, point: Point, direction: Vector, direction_of: Callable[[Mask, Vector], Vector]

@@ -13,10 +13,10 @@ import numpy as np
 from talweg.optimize import kernels
 from talweg.optimize.bounds import OVERSHOOT, project
 from talweg.optimize.method import Point, Stepper, check_matrices
-from talweg.optimize.methods.linear_steps import LinearSolver, linear_solver
+from talweg.optimize.methods.linear_steps import WELL_POSED, LinearSolver, linear_solver
 from talweg.optimize.methods.quasi_newton import correct
 from talweg.optimize.objective import Matrix, Vector, norm
-from talweg.optimize.stopping import ROUNDING
+from talweg.optimize.stopping import ROUNDING, Halt, Reason
 
 ATTEMPTS = 50  # each at least halves the radius
 RESTRAINT = 100  # the most that a parameter's scale exceeds the length of its column
@@ -24,6 +24,7 @@ FADING = 0.95  # the share of a column's former length that still counts after a
 VANISHED = 1e-3  # a column that shrinks so much more than the residuals has lost its effect
 REFINEMENTS = 3  # of a step, on the second-order model
 SMALL = 3e5  # multiply-adds in JᵀJ, above which refinements take more time than they save
+SLIGHT = 0.05  # of the promised fall and of the value after it: not worth a further refinement
 ALL = slice(None)
 
 
@@ -90,13 +91,21 @@ class TrustRegion(Stepper):
             step, damping, free = self._linear_step()
             change = jacobian @ step
             promised = -change.dot(residuals + change / 2)
-            if not ROUNDING * objective.epsilon * point.value < abs(promised) < inf:
+            if not (rounding := ROUNDING * objective.epsilon * point.value) < abs(promised) < inf:
+                if (
+                    free is ALL
+                    and not damping
+                    and promised < inf
+                    and self._solver(ALL).least > WELL_POSED
+                ):
+                    fall = f"about {abs(promised):.3g}, within {rounding:.3g}"
+                    raise Halt(Reason.CONVERGED, f"Converged: the value can fall by {fall}.")
                 return None
             if promised < 0:  # the bounds have bent the step uphill
                 self.radius = min(self.radius, norm(self.scale * step)) / 4
                 continue
             if bend and self.bend_helps:
-                step, promised = self._refine(bend, step, free) or (step, promised)
+                step, promised = self._refine(bend, step, promised, free) or (step, promised)
             new = project(objective.box, x + step)
             if (new == x).all():
                 return None
@@ -168,10 +177,15 @@ class TrustRegion(Stepper):
             free = free & ~crossing
         return step, damping, free
 
-    def _refine(self, bend: _Bend, linear: Vector, free: Any) -> tuple[Vector, float] | None:
+    def _refine(
+        self, bend: _Bend, linear: Vector, promised: float, free: Any
+    ) -> tuple[Vector, float] | None:
         """A better step on the second-order model, and the fall that it promises."""
         (x, residuals, jacobian, _, _), box, scale = self.here, self.objective.box, self.scale
-        step, model = linear, residuals + jacobian @ linear + bend.at(linear)
+        plain, term = residuals + jacobian @ linear, bend.at(linear)
+        step, model, slight = linear, plain + term, SLIGHT * min(2 * promised, plain.dot(plain))
+        if abs(term.dot(plain + model)) < slight:
+            return None
         reach = norm(scale * linear)
         for _ in range(REFINEMENTS):
             slope = (jacobian + bend.slope(step))[:, free]
@@ -186,7 +200,9 @@ class TrustRegion(Stepper):
                 break
             if box is not None and (box.project(x + better) != x + better)[free].any():
                 break
-            step, model = better, outcome
+            step, model, gain = better, outcome, (model - outcome).dot(model + outcome)
+            if gain < slight:
+                break
         gain = (residuals - model).dot(residuals + model) / 2
         return (step, gain) if step is not linear and gain > 0 else None
 
