@@ -97,6 +97,13 @@ def test_a_narrow_peak_far_from_zero_is_fitted_as_one_at_zero(centre, width):
     assert np.sqrt(ours.diagonal()) / units == approx(np.sqrt(covariance.diagonal()), rel=1e-3)
 
 
+def test_a_decay_that_overflows_within_a_usual_difference_step():
+    found, _ = talweg.curve_fit(
+        lambda t, start, rate: np.exp(-rate * (t - start)), 1.7e9 + X, np.exp(-X), [1.7e9 + 1, 2]
+    )
+    assert found - [1.7e9, 0] == approx([0, 1], abs=1e-5)
+
+
 @pytest.mark.parametrize("start", [[1, 1, 1], [1, 470, 1], [1, 480, 2], [0, 0, 1]])
 @pytest.mark.parametrize("method", ["lm", "lbfgs"])
 def test_no_success_where_no_parameter_has_an_effect(start, method):

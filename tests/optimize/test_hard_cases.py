@@ -74,6 +74,18 @@ def test_a_well_that_is_narrow_beside_its_place(method, centre, width, exact):
     assert abs(result.x[0] - centre) < 1e-4 * width and result.x[1] == approx(1, abs=1e-4)
 
 
+@pytest.mark.parametrize("centre", [0, 1e3, 1e6, 1.7e9])
+@pytest.mark.parametrize("phase", [0, 0.3, 1.2])
+def test_check_gradient_far_from_zero(centre, phase):
+    def wave(x):
+        return np.sin(x[0] - centre)
+
+    assert talweg.check_gradient(wave, [centre + phase], lambda x: np.cos(x - centre)) < 1e-7
+    assert (
+        talweg.check_gradient(wave, [centre + phase], lambda x: 1.01 * np.cos(x - centre)) > 0.009
+    )
+
+
 @every_method
 def test_always_nan(method):
     result = talweg.minimize(lambda x: np.nan, [1.0], method=method)

@@ -127,7 +127,7 @@ def check_gradient(fun: Function, x: ArrayLike, jac: Derivative = None, args: An
     objective = _as_objective(fun, point, jac, args)
     value, gradient = objective.value_and_gradient(point)
     differences = Differences(point)
-    differences.epsilon = objective.epsilon
+    differences.epsilon, differences.thorough = objective.epsilon, True
     with np.errstate(all="ignore"):
         estimate = differences.derivative(lambda near: objective.value(near.copy()), point, value)
     return norm(gradient - estimate) / (max(norm(gradient), norm(estimate)) or 1.0)

@@ -64,6 +64,9 @@ class Differences:
         self.checked = np.zeros(x0.size)  # the second difference that calls for a new check
         self.epsilon = DOUBLE
         self.always_central = False
+        self.thorough = (
+            False  # whether every step is checked, and shortened for as long as it helps
+        )
         self.central = True
         self.straight: Any = None  # after `sharpen`, the coordinates that may take long steps
         self.errors: Vector | None = None  # after `sharpen`, the relative error of each column
@@ -154,18 +157,20 @@ class Differences:
         self.lost = moving[change <= LEGIBLE * DOUBLE * np.abs(centre).max()]
         if self.lost.size and self._lengthen(self.lost):
             return self._central(function, x, centre)
-        slopes, first, self.bend = found.slope, self.bend is None, np.abs(found.bend)
-        if first and self._is_single(function, x, centre, found):
-            self.epsilon = SINGLE
-            return self._central(function, x, centre)
-        steps = np.abs(found.offsets[1])
-        rise, curve = np.abs(slopes) * steps, self.bend * steps**2
-        curves = _largest(curve)
-        for k in np.flatnonzero(curves > np.maximum(CURVED * _largest(rise), self.checked[moving])):
+        slopes, bend, steps = found.slope, np.abs(found.bend), np.abs(found.offsets[1])
+        allowed = np.maximum(CURVED * _largest(np.abs(slopes)) * steps, self.checked[moving])
+        doubtful = np.flatnonzero(~(_largest(bend) * steps**2 - allowed <= 0) | self.thorough)
+        for k in doubtful:
             alone = _Parabolas(found.offsets[:, [k]], found.changes[..., [k]])
-            alone = self._shorten(function, x, centre, moving[k], alone)
-            slopes[..., [k]], self.bend[..., [k]] = alone.slope, np.abs(alone.bend)
-            steps[k] = abs(alone.offsets[1, 0])
+            found.offsets[:, [k]], found.changes[..., [k]] = self._shorten(
+                function, x, centre, moving[k], alone
+            )
+        if doubtful.size:
+            slopes, bend, steps = found.slope, np.abs(found.bend), np.abs(found.offsets[1])
+        first, self.bend = self.bend is None, bend
+        if first and self._is_single(function, x, centre, found):
+            self.epsilon, self.largest[:], self.checked[:] = SINGLE, inf, 0.0
+            return self._central(function, x, centre)
         if (np.abs(slopes) < DOUBLE ** (1 / 3) * self.bend * steps).all():
             return np.zeros_like(slopes)  # every slope is within the formula's own error
         if not np.isfinite(slopes).all():  # beside the edge of the function's domain
@@ -193,26 +198,27 @@ class Differences:
         rounding = self.epsilon * np.abs(centre).max()
         best, least, longer, limit = given, 0.1, given, inf
         steps = np.full(x.size, abs(given.offsets[1, 0]))
-        shortest = max(100 * DOUBLE * abs(x[i]), 1e-9 * steps[i])
+        shortest = max(8 * DOUBLE * abs(x[i]), 1e-9 * steps[i])
         while (steps := steps / RUNG)[i] > shortest:
             shorter = self._parabolas(function, x, centre, np.array([i]), steps)
             change = np.abs(shorter.changes).max()
-            if not change > 100 * rounding:
+            if change <= 100 * rounding:
                 limit = inf if least < 0.1 else 1e6 * rounding  # or a plateau may have hidden all
                 break
             foretold = np.array([longer.at(offset) for offset in shorter.offsets])
             misfit = max(np.abs(shorter.changes - foretold).max() - 10 * rounding, 0) / change
             if misfit < least:
                 best, least = longer, misfit
-            elif least < 0.1:
+            elif least < MISFIT:
                 break  # rounding has begun to show
-            if least < (MISFIT if best is given else MISFIT**2):
+            if least < (MISFIT**3 if self.thorough else MISFIT if best is given else MISFIT**2):
                 break
             longer = shorter
         if best is not given:
             self.narrowed = True
             self.largest[i] = abs(best.offsets[1, 0]) / self.epsilon ** (1 / 3)
-        self.checked[i] = min(16 * np.abs(best.bend).max() * best.offsets[1, 0] ** 2, limit)
+        curve = 16 * np.abs(best.bend).max() * best.offsets[1, 0] ** 2
+        self.checked[i] = min(curve, limit) if curve < inf else 0.0
         return best
 
     def _forward_will_do(
@@ -238,12 +244,12 @@ class Differences:
         outputs = np.append(changes.T + centre, centre)
         if (outputs.astype(np.float32) == outputs).all():
             return True
-        expected = np.abs(found.slope @ (1e-6 * steps)).max()
+        nudged = x.copy()
+        nudged[self.moving] += 1e-6 * steps
+        expected = np.abs(found.slope @ (nudged - x)[self.moving]).max()
         straight = 2 * np.abs(found.slope * steps).max() > np.abs(changes).max()
         if not (straight and expected > 100 * DOUBLE * np.abs(centre).max()):
             return False
-        nudged = x.copy()
-        nudged[self.moving] += 1e-6 * steps
         return bool(np.abs(function(nudged) - centre).max() < expected / 10)
 
 
