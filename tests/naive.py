@@ -50,6 +50,7 @@ def row_losses(formulas, z, targets):
         Formula.LOGISTIC: targets * np.logaddexp(0, -z) + (1 - targets) * np.logaddexp(0, z),
         Formula.GAMMA: (ratio - np.log(ratio) - 1) / a**2,
         Formula.POISSON: count * np.log(count / np.exp(z)) - count + np.exp(z),
+        Formula.PINBALL: side * np.where(error < a, error**2 / (2 * a), error - a / 2),
     }
     return np.where(np.isnan(targets), 0, losses[kind]).sum(1)
 
@@ -69,6 +70,7 @@ def curvatures(formulas, z, targets):
         Formula.LOGISTIC: expit(z) * expit(-z),
         Formula.GAMMA: np.exp(a * (targets - z)),
         Formula.POISSON: np.exp(z),
+        Formula.PINBALL: np.where(z < targets, 2 * b, 2 - 2 * b) / np.maximum(abs(z - targets), a),
     }[kind]
     return np.where(np.isnan(targets), 0, diagonal)[:, :, None] * np.eye(z.shape[1])
 

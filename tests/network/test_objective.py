@@ -66,6 +66,8 @@ def test_derivatives_match_a_naive_network(activation, loss, seed):
         assert_allclose(objective.value_and_gradient(x)[1], gradient)
         assert_allclose(matrix, expected, atol=digits * max(1, expected.max()))
 
+    if loss == Formula.PINBALL:  # Its products hold the curvature of Gauss-Newton, tested below.
+        return
     direction = np.random.default_rng(seed).normal(size=len(x))
     moved = naive.differences(
         lambda t: objective.value_and_gradient(x + t * direction)[1], [0.0], 1e-7
@@ -76,10 +78,17 @@ def test_derivatives_match_a_naive_network(activation, loss, seed):
 @pytest.mark.parametrize("loss", Formula)
 def test_the_gauss_newton_matrix_of_a_linear_model_is_its_hessian(loss):
     net, lines, shard, x = problem(3, loss=loss, n=40, hidden=())
-    lines[:, 1] = 30 if loss == Formula.HUBER else 0.7  # beyond its margin it has no curvature
+    has_margin = loss in (Formula.HUBER, Formula.PINBALL)
+    lines[:, 1] = 30 if has_margin else 0.7  # Beyond its margin such a loss has no curvature.
     objective = NetworkObjective(net, lines, LocalRows(shard), 0.1, "float64")
     hessian = naive.differences(lambda x: objective.value_and_gradient(x)[1], x)
     assert_allclose(objective.gauss_newton(x)[2], hessian, atol=1e-7)
+
+
+def test_the_pinball_loss_has_curvature_away_from_its_kink():
+    net, lines, shard, x = problem(3, loss=Formula.PINBALL, n=40, hidden=())
+    objective = NetworkObjective(net, lines, LocalRows(shard), 0.1, "float64")
+    assert_allclose(objective.hessian_product(x, x), objective.gauss_newton(x)[2] @ x)
 
 
 def test_wide_layers_and_threads():

@@ -22,7 +22,7 @@ class AbsoluteError(Huber):
     name = "absolute_error"
 
     def formulas(self, examples: Examples, link: Link) -> Matrix:
-        return formulas(link.n_outputs, Formula.HUBER, MARGIN, 0.5)
+        return formulas(link.n_outputs, Formula.PINBALL, MARGIN, 0.5)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Quantile(Huber):
         return replace(super().link(examples, logs), offset=start)
 
     def formulas(self, examples: Examples, link: Link) -> Matrix:
-        return formulas(link.n_outputs, Formula.HUBER, MARGIN, self.quantile)
+        return formulas(link.n_outputs, Formula.PINBALL, MARGIN, self.quantile)
 
     def values(self, predicted: NDArray[Any], targets: Matrix) -> NDArray[Any]:
         errors = targets - predicted

@@ -35,9 +35,10 @@ class Formula(IntEnum):
     SOFTMAX = 3  # the cross-entropy of all outputs together, for a t that numbers the class
     GAMMA = 4  # (ar + exp(−ar) − 1) / a², half the gamma deviance of exp az from exp at
     POISSON = 5  # exp z − (1 + r) exp t, half the Poisson deviance of exp z from exp t
+    PINBALL = 6  # HUBER over a: |r| with its kink rounded off, whatever the margin
 
 
-SQUARED, HUBER, LOGISTIC, SOFTMAX, GAMMA, POISSON = map(int, Formula)
+SQUARED, HUBER, LOGISTIC, SOFTMAX, GAMMA, POISSON, PINBALL = map(int, Formula)
 FIELDS = 3  # of a line of `formulas`
 
 
@@ -50,8 +51,9 @@ def _separable(formula: Pointer, z: Vec, target: Vec) -> tuple[Vec, Vec, Vec]:
     if kind == LOGISTIC:
         p = logistic(z)
         return at_least(z, 0.0) - target * z + log1p(exp(-abs(z))), p - target, p - p * p
-    if kind == HUBER:
-        side = where(residual < 0.0, 2 * b, vec(2 - 2 * b, z))
+    if kind in (HUBER, PINBALL):
+        height = 2.0 if kind == HUBER else 2 / a
+        side = where(residual < 0.0, height * b, vec(height * (1 - b), z))
         pull = at_most(at_least(residual, -a), a)
         curvature = side * a / at_least(abs(residual), a)
         return side * pull * (residual - 0.5 * pull), side * pull, curvature
@@ -123,7 +125,11 @@ def seed_curvature(block: Block, n: int, formulas: Pointer, k: int) -> None:
 
 @helper
 def apply_hessian(block: Block, n: int, formulas: Pointer, change: Any, result: Any) -> None:
-    """Multiply the outputs in the plane `change` by the loss's exact second derivative."""
+    """Multiply the outputs in the plane `change` by the loss's second derivative.
+
+    PINBALL's is zero but for a spike, which says nothing of a stable step, so it keeps the
+    curvature of Gauss-Newton.
+    """
     for i in range(0, n, LANES):
         lines = range(block.output + i, block.output + block.n_outputs * LINE, LINE)
         mean = vec(0.0, change)
