@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import RegressorMixin
 
-from talweg.cluster import is_distributed
 from talweg.data.survey import read_part
 from talweg.estimators.base import BaseMLP
 
@@ -82,12 +82,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""
-        from sklearn.metrics import r2_score
-
-        if not is_distributed(X) and not is_distributed(y):
-            part = read_part(X, y, sample_weight, classify=False)
-            y = self._fitted().schema.in_target_order(part.y, part.target_names)
-        return self._score(r2_score, X, y, sample_weight)
+        return self._score(self._r2, X, y, sample_weight)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more iteration on these rows. Scales settle over the first hundred rows."""
@@ -97,6 +92,21 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def _r2(self, y: Any, predicted: Any, sample_weight: Any) -> float:
+        """Several targets are matched by name, and each is scored on the rows that have it."""
+        from sklearn.metrics import r2_score
+
+        if predicted.shape[1:] in ((), (1,)):
+            return float(r2_score(y, predicted, sample_weight=sample_weight))
+        part = read_part(predicted, y, 1.0 if sample_weight is None else sample_weight, False)
+        actual = self._fitted().schema.in_target_order(part.y, part.target_names)
+        scores = [
+            r2_score(values[known], ours[known], sample_weight=part.row_weights[known])
+            for values, ours in zip(actual.T, predicted.T, strict=True)
+            if (known := ~np.isnan(values)).any()
+        ]
+        return float(np.mean(scores))
 
     def _predict(self, X: Any, return_std: bool) -> Any:
         matrix = self._matrix(X)

@@ -102,8 +102,8 @@ class _Sweeper:
     ) -> None:
         self.examples, self.loss, self.trainer = examples, options.loss_function, trainer
         self.splits, self.restarts = _splits(examples, options), options.restarts or 1
-        self.judge = Judge.of(self.loss, examples)
         self.learners = [_learner(examples, settings) for settings in sized]
+        self.judge = Judge.of(self.loss, examples)
         self.starts: list[list[Trained]] = []  # each with its network of each fold
 
     def train(self) -> None:
