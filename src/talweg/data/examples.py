@@ -61,7 +61,7 @@ class Examples:
     cautions: tuple[Caution, ...] = ()
 
     def without(self, wild_rows: Sequence[int]) -> "Examples":
-        rows = self.rows.map(_without, wild_rows)
+        rows = self.rows.map(without_rows, wild_rows)
         n_rows, inputs, targets = rows.add_up(_measure, self.schema.columns)
         left_out = tuple(sorted({*self.wild_rows, *wild_rows}))
         return replace(
@@ -198,7 +198,7 @@ def _emptied(shard: Shard, positions: list[int]) -> Shard:
     return replace(shard, table=table)
 
 
-def _without(shard: Shard, numbers: Sequence[int]) -> Shard:
+def without_rows(shard: Shard, numbers: Sequence[int]) -> Shard:
     return shard.subset(~np.isin(shard.row_numbers(), numbers))
 
 

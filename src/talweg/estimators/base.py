@@ -25,8 +25,8 @@ from talweg.optimize.method import Method
 from talweg.report.held_out import HeldOut
 from talweg.training import fitting
 from talweg.training.curvature import curvature
+from talweg.training.resuming import Start, row_marks
 from talweg.training.streaming import Stream
-from talweg.training.warm import Start, row_marks
 
 _OPTIONS = [field.name for field in fields(Options)]
 
@@ -101,7 +101,8 @@ class BaseMLP(Understanding):
     def _partial_fit(self, X: Any, y: Any, **rows: Any) -> Self:
         model, stream = getattr(self, "model_", None), getattr(self, "_stream", None)
         if stream is None or stream.options != self._options():
-            stream = Stream(self._options())
+            marks = stream.marks if stream else getattr(self, "_marks", None)
+            stream = Stream(self._options(), marks)
         self._adopt(stream.feed(X, self._prepare_targets(y, model), model, **rows))
         self._stream = stream
         return self

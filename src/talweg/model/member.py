@@ -27,6 +27,11 @@ class Member:
         """Raises OverflowError if a column that it reads is infinite."""
         return self.predict_extended(self.extend(table), out)
 
+    @property
+    def recalls_targets(self) -> bool:
+        """Whether it reads statistics of its rows' targets, so must not train on them again."""
+        return self.derived is not None and bool(self.derived.lookups)
+
     def extend(self, table: Matrix) -> Matrix:
         return table if self.derived is None else self.derived.extend(table)
 

@@ -13,10 +13,11 @@ def curvature(model: Model, X: Any, y: Any, options: Options, sample_weight: Any
     """It is measured on these rows, at the leading network's weights and with its decay."""
     examples = read_examples(X, y, options, 0, sample_weight=sample_weight, like=model.schema)
     leader, alpha = model.members[0], model.summary["candidates"][0]["alpha"]
+    rows = examples.rows.map(leader.derived.extend_shard) if leader.derived else examples.rows
     objective = NetworkObjective(
         leader.architecture,
         model.loss.formulas(examples, leader.link),
-        examples.rows.map(leader.link.scale_targets),
+        rows.map(leader.link.scale_targets),
         0.0 if isinstance(alpha, str) else alpha,
         "float64",
         options.n_jobs,

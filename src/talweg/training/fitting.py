@@ -4,6 +4,7 @@ from typing import Any
 
 from talweg.auto.recipe import Recipe
 from talweg.auto.result import Fit, Interrupted, best_of, run_to_end
+from talweg.auto.screening import without_wild_rows
 from talweg.cluster.sampled import SampledRecipe
 from talweg.compiled.threads import single_threaded_blas
 from talweg.data.examples import Examples
@@ -13,7 +14,8 @@ from talweg.learners.plain import Plain, plain_design, plain_split
 from talweg.learners.trainer import Trainer
 from talweg.network.rows import LocalRows
 from talweg.training.reading import read_examples
-from talweg.training.warm import Start, WarmStart
+from talweg.training.resuming import Start
+from talweg.training.warm import WarmStart
 
 __all__ = ["Fit", "Interrupted", "Options", "fit"]
 
@@ -36,6 +38,8 @@ def fit(
     examples = read_examples(X, y, options, seed, like=start and start.model.schema, **rows)
     trainer = Trainer(options.n_jobs, watch)
     with single_threaded_blas():
+        if options.solver == "auto":
+            examples = without_wild_rows(examples, options)
         if start is not None:
             return WarmStart(examples, options, trainer, start).fit()
         if options.solver != "auto":

@@ -1,14 +1,55 @@
 """What a warm start and `partial_fit` share: going on with the networks of a fitted model."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from talweg.auto.result import Fit
+from talweg.data.copies import row_hashes
 from talweg.data.examples import Examples
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.model.summary import Summary
+from talweg.network.rows import LocalRows, Rows, Shard
+
+Marks = NDArray[np.uint32]
+MARKED_CELLS = 2**18  # at a time, so that the table is never copied whole
+
+
+class Start(NamedTuple):
+    """A fitted model, and the marks of the rows that it has trained on, if those are known."""
+
+    model: Model
+    marks: Marks | None = None
+
+    def marks_after(self, fit: Fit) -> Marks | None:
+        added = row_marks(fit.trained_on)
+        return None if self.marks is None or added is None else np.union1d(self.marks, added)
+
+
+def row_marks(rows: Rows) -> Marks | None:
+    """A number by which each row is known again, even in single precision. None on a cluster."""
+    if not isinstance(rows, LocalRows):
+        return None
+    shard: Shard = rows.part
+    marks = np.empty(len(shard.index), np.uint32)
+    step = 1 + MARKED_CELLS // (shard.table.shape[1] + shard.targets.shape[1])
+    for first in range(0, len(marks), step):
+        index = shard.index[first : first + step]
+        with np.errstate(over="ignore"):
+            cells = np.hstack([shard.table[index], shard.targets[index]]).astype(np.float32)
+        marks[first : first + step] = row_hashes(cells.astype(float), np.arange(len(index))) >> 32
+    return marks
+
+
+def new_rows(rows: Rows, marks: Marks | None) -> Rows | None:
+    """Those that are known to be new to a model. None if there are none."""
+    found = None if marks is None else row_marks(rows)
+    if marks is None or found is None or (is_old := np.isin(found, marks)).all():
+        return None
+    return rows.map(Shard.subset, ~is_old)
 
 
 def released(member: Member, examples: Examples) -> Member:

@@ -18,19 +18,20 @@ from talweg.model.model import Model
 from talweg.optimize.minibatch.adam import Adam
 from talweg.training.growth import Growth, closed, opened
 from talweg.training.reading import read_examples
-from talweg.training.resuming import inheriting, released
+from talweg.training.resuming import Marks, inheriting, released, row_marks
 
 
 class Stream:
     """The state of the solver between the calls of `partial_fit`."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, marks: Marks | None = None) -> None:
         if options.alpha == "evidence" or options.class_weight == "balanced":
             raise ValueError(
                 "alpha='evidence' and class_weight='balanced' need all rows at once: use fit."
             )
         self.options, self.loss, self.trainees = options, options.loss_function, list[Trainee]()
         self.growth: Growth | None = None
+        self.marks = marks  # of the rows of an earlier `fit`
         solver: Any = options.configure(Adam(1e-3) if options.solver == "auto" else options.solver)
         if solver.stochastic and solver.schedule is None:  # There is no known end to fall toward.
             solver = replace(solver, schedule="constant")
@@ -50,8 +51,12 @@ class Stream:
             growth = self.growth or Growth(model, examples)
             members, self.growth = [growth.take_in(examples, members[0], self.loss)], growth
         self.trainees = [self._trainee(examples, k, like) for k, like in enumerate(members)]
+        is_free = [not (like and like.recalls_targets) for like in members]
+        is_new = all(is_free) or not self._has_old_rows(examples)
+        counts = [int(is_new or free) for free in is_free]
+        turns = list(zip(self.trainees, counts, strict=True))
         with single_threaded_blas():
-            parallel_map(lambda trainee: trainee.run.advance(1), self.trainees, self.options.n_jobs)
+            parallel_map(lambda turn: turn[0].run.advance(turn[1]), turns, self.options.n_jobs)
         for trainee in self.trainees:
             if trainee.run.stop is None:  # The caller decides when to stop, so this step stands.
                 trainee.run.best = trainee.run.point
@@ -62,6 +67,10 @@ class Stream:
             fit.model.summary["constant_columns"] = fit.model.summary["unused_columns"]
             return fit
         return inheriting(fit, model)
+
+    def _has_old_rows(self, examples: Examples) -> bool:
+        found = None if self.marks is None else row_marks(examples.rows)
+        return found is not None and bool(np.isin(found, self.marks).any())  # type: ignore[arg-type]
 
     def _read(self, X: Any, y: Any, model: Model | None, grows: bool, rows: Any) -> Examples:
         if model is None:

@@ -1,16 +1,13 @@
 """A warm start: every network of a model goes on, and is scored only on rows that are new to it."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from talweg.auto.budget import total_work
 from talweg.auto.calibration import calibrate, constant_noise
 from talweg.auto.result import Fit, assemble, run_to_end, to_members
-from talweg.auto.wild import find_wild_rows
-from talweg.data.copies import row_hashes
 from talweg.data.examples import Examples
 from talweg.learners import costs
 from talweg.learners.design import Design
@@ -20,45 +17,17 @@ from talweg.learners.plain import Plain, full_batch_solver, plain_design, plain_
 from talweg.learners.trainer import Trainer
 from talweg.losses.loss import Scored
 from talweg.model.member import Member
-from talweg.model.model import Model, blend
+from talweg.model.model import blend
 from talweg.model.spread import Spread
 from talweg.model.summary import Summary, in_words
 from talweg.network.rows import LocalRows, Rows, Shard
 from talweg.optimize.minibatch.soap import SOAP
-from talweg.training.resuming import inheriting, released
+from talweg.training.resuming import Marks, Start, inheriting, new_rows, released
 
-Marks = NDArray[np.uint32]
-MARKED_CELLS = 2**18  # at a time, so that the table is never copied whole
 FEWEST_NEW_ROWS = 10  # among those held out, for an error worth printing
 COMMITTEE_WORK = 0.5  # of the work of a fresh fit
 CHECKPOINTS, BATCH, RATE = 8, 128, 0.005
 ITERATIONS = 3, 100  # of a full-batch method, for one network of a committee
-
-
-class Start(NamedTuple):
-    """A fitted model, and the marks of the rows that it has trained on, if those are known."""
-
-    model: Model
-    marks: Marks | None = None
-
-    def marks_after(self, fit: Fit) -> Marks | None:
-        added = row_marks(fit.trained_on)
-        return None if self.marks is None or added is None else np.union1d(self.marks, added)
-
-
-def row_marks(rows: Rows) -> Marks | None:
-    """A number by which each row is known again, even in single precision. None on a cluster."""
-    if not isinstance(rows, LocalRows):
-        return None
-    shard: Shard = rows.part
-    marks = np.empty(len(shard.index), np.uint32)
-    step = 1 + MARKED_CELLS // (shard.table.shape[1] + shard.targets.shape[1])
-    for first in range(0, len(marks), step):
-        index = shard.index[first : first + step]
-        with np.errstate(over="ignore"):
-            cells = np.hstack([shard.table[index], shard.targets[index]]).astype(np.float32)
-        marks[first : first + step] = row_hashes(cells.astype(float), np.arange(len(index))) >> 32
-    return marks
 
 
 class WarmStart:
@@ -68,19 +37,23 @@ class WarmStart:
         self.options, self.trainer, self.earlier = options, trainer, start.model
         members = start.model.members
         _check_networks(members, options)
-        screens = options.solver == "auto" and isinstance(examples.rows, LocalRows)
-        screens &= not (options.classify or options.loss_function.is_robust)
-        if screens and (wild_rows := find_wild_rows(examples, members)):
-            examples = examples.without(wild_rows)
         self.examples, self.members = examples, [released(each, examples) for each in members]
         self.split, self.is_new = plain_split(examples, options), examples.validation is not None
         self.is_known = False  # whether the model has met every row before
         if not self.is_new and self.split.held is not None and start.marks is not None:
             self._hold_out_new_rows(self.split.held, start.marks)
-        self.jobs = [
-            Job(Plain(self._design(member)), self.split, (examples.seed, i), start=member.weights)
-            for i, member in enumerate(self.members)
-        ]
+        fresh_rows = None
+        if any(member.recalls_targets for member in members):
+            fresh_rows = new_rows(self.split.train, start.marks)
+        self.jobs = []
+        for position, member in enumerate(self.members):
+            design, split = self._design(member), self.split
+            if member.recalls_targets and fresh_rows is not None:
+                split = replace(split, train=fresh_rows)
+            elif member.recalls_targets:
+                design = replace(design, stopping=replace(design.stopping, max_iter=0))
+            seed = examples.seed, position
+            self.jobs.append(Job(Plain(design), split, seed, start=member.weights))
         if len(members) == 1:
             fresh = range(1, options.restarts or 1)
             self.jobs += [self.jobs[0]._replace(seed=(examples.seed, i), start=None) for i in fresh]
@@ -90,14 +63,12 @@ class WarmStart:
 
     def _hold_out_new_rows(self, held: Rows, marks: Marks) -> None:
         """If there are too few, the usual rows still stop the training, but are not scored."""
-        if (held_marks := row_marks(held)) is None:
+        if not isinstance(held, LocalRows):
             return
-        is_new = ~np.isin(held_marks, marks)
-        self.is_new = bool(is_new.all() or is_new.sum() >= FEWEST_NEW_ROWS)
-        if self.is_new:
-            self.split = replace(self.split, held=held.map(Shard.subset, is_new))
-        else:
-            self.is_known = bool(np.isin(row_marks(self.examples.rows), marks).all())  # type: ignore[arg-type]
+        if (new := new_rows(held, marks)) is None:
+            self.is_known = new_rows(self.examples.rows, marks) is None
+        elif new.add_up(Shard.size)[0] >= min(FEWEST_NEW_ROWS, len(held.part.index)):
+            self.split, self.is_new = replace(self.split, held=new), True
 
     def _design(self, member: Member) -> Design:
         examples, options, net = self.examples, self.options, member.architecture
