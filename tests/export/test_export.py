@@ -15,18 +15,19 @@ import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
-from committees import AWKWARD, committee, mixed_table, new_rows
+from committees import AWKWARD, committee, mixed_table, new_rows, twins
 
 import talweg
 from talweg.data.columns import Column
 from talweg.data.schema import Schema
 from talweg.export import export
+from talweg.export.committee import count_weights
 from talweg.losses.link import Link
 from talweg.losses.squared_error import SquaredError
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.network.architecture import Architecture
-from talweg.network.features import Shape
+from talweg.network.features import Feature, Shape
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-O2"]
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
@@ -77,15 +78,10 @@ def run_c(model, frame, folder):
         if column.kind == "text":
             library.my_level.restype = ctypes.c_double
             x[:, i] = [library.my_level(i, encoded(cell)) for cell in cells(frame, column)]
-    y = np.empty(
-        (
-            len(x),
-            len(model.schema.targets if model.schema.classes is None else model.schema.classes),
-        )
-    )
+    y = np.empty((len(x), model.schema.n_outputs))
     for row, result in zip(x, y, strict=True):
         library.my_predict(row.ctypes, result.ctypes)
-    if model.schema.classes is None:
+    if model.schema.classes is None or model.schema.has_labels:
         return y, None
     names = (ctypes.c_char_p * y.shape[1]).in_dll(library, "my_output_names")
     labels = {encoded(label): label for label in model.schema.classes.tolist()}
@@ -99,7 +95,9 @@ def check(request, tmp_path):
         values, labels = request.param(model, frame, tmp_path)
         assert values.shape == expected.shape
         assert (abs(values - expected) <= tolerance * expected.std(axis=0) + 1e-12).all()
-        if model.schema.classes is not None:
+        if model.schema.has_labels:
+            assert labels in (None, (expected > 0.5).tolist())
+        elif model.schema.classes is not None:
             assert labels == model.schema.classes[expected.argmax(axis=1)].tolist()
 
     return compare
@@ -110,6 +108,7 @@ def check(request, tmp_path):
     [
         ("huber", 3, None),
         ("logistic", 1, np.array([False, True])),
+        ("labels", 3, np.array([0, 1])),
         ("softmax", len(AWKWARD), np.array(AWKWARD, object)),
     ],
 )
@@ -170,10 +169,23 @@ def test_a_network_without_inputs(check):
     check(model, pd.DataFrame({"a": [1.0, np.nan]}))
 
 
+@pytest.mark.parametrize("suffix", ["c", "py", "onnx"])
+def test_a_shared_matrix_is_stored_once(tmp_path, suffix):
+    net = Architecture(np.array([Feature(0, Shape.LINEAR)] * 50), (100, 100), 1, "tanh")
+    rng, sizes = np.random.default_rng(0), []
+    member = Member(net, rng.normal(size=net.n_weights), Link.numbers([0.0]))
+    for members in [member], twins(member, rng):
+        model = Model(Schema([Column("a", "number")], True, ["y"]), SquaredError(), members)
+        export(model, tmp_path / f"m.{suffix}")
+        sizes.append((tmp_path / f"m.{suffix}").stat().st_size)
+    assert sizes[1] < 1.05 * sizes[0]
+    assert count_weights(model) == net.n_weights + 301
+
+
 def test_shared_features_are_stored_once(tmp_path):
     model = committee("squared_error", 1)
-    features = model.members[0].architecture.features
-    center = features[features[:, 1] == Shape.RAMP][0, 2]
+    features = model.members[2].architecture.features
+    center = features[~np.isin(features[:, 1], (Shape.LEVEL, Shape.GAP))][0, 2]
     export(model, tmp_path / "m.c")
     export(model, tmp_path / "m.onnx")
     assert (tmp_path / "m.c").read_text().count(str(center)) == 1

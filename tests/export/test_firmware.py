@@ -28,7 +28,8 @@ def run(folder, *command):
 
 def shifted(model, offset):
     """The model for columns that lie this far from zero."""
-    model.members[0].architecture.features[:, 2] += offset  # All of its networks share these.
+    for features in {id(f := m.architecture.features): f for m in model.members}.values():
+        features[features[:, 0] < 3, 2] += offset
     columns = [c._replace(low=c.low + offset, high=c.high + offset) for c in model.schema.columns]
     return replace(model, schema=replace(model.schema, columns=columns))
 

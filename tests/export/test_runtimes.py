@@ -45,4 +45,5 @@ def test_every_shape_activation_and_link(runtime, dtype, kind, n_outputs, count,
     run = runtime(str(tmp_path / "m.onnx"))
     for rows in 1, 4, 7:
         X = np.where(rng.random((rows, 3)) < 0.2, np.nan, rng.normal(size=(rows, 3)))
+        X[-1, :2] *= rows < 7  # A relative contrast of two zeros is a gap.
         assert_allclose(run(X), model.predict(X), atol=1e-5)

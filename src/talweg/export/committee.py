@@ -1,17 +1,17 @@
 """A committee in the one simple form that every export writes out."""
 
+from collections import Counter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from talweg.losses.link import Link
-from talweg.model.member import Member
+from talweg.model.derived import KEY_BASE, Contrast, Derived
 from talweg.model.model import Model
 from talweg.network.features import Feature, Shape
 from talweg.optimize.objective import Indices, Vector
 
-KEY_BASE = 2**26
 UNBOUNDED = 1e300  # stands for infinity, which has no literal
 
 
@@ -26,12 +26,15 @@ class Inputs(NamedTuple):
 
 
 class Network(NamedTuple):
-    """It adds `share × link(offset + scale × output)` to the result. Biases are the last rows.
+    """It adds `share × link(offset + scale × output)` to the result.
 
     The link's argument is held between `low` and `high`. "exp" applies only where `logs` is set.
+    Equal matrices are one object, so that a file can hold each once.
     """
 
-    layers: list[NDArray[Any]]
+    heights: NDArray[Any]  # factors on the features; empty if they are part of the first matrix
+    matrices: list[NDArray[Any]]  # each is inputs × units
+    biases: list[NDArray[Any]]
     activation: str
     link: Literal["identity", "exp", "logistic", "softmax"]
     offset: Vector
@@ -61,10 +64,33 @@ class Lookup(NamedTuple):
     values: NDArray[np.float32]
 
 
+class Committee(NamedTuple):
+    """Features read the table's own columns, then one for each contrast, then the lookups'."""
+
+    contrasts: list[Contrast]
+    lookups: list[Lookup]
+    groups: list[Group]
+
+    @property
+    def networks(self) -> list[Network]:
+        return [network for group in self.groups for network in group.networks]
+
+    @property
+    def matrices(self) -> list[NDArray[Any]]:
+        """Each of them once."""
+        return list({id(m): m for network in self.networks for m in network.matrices}.values())
+
+    @property
+    def n_derived(self) -> int:
+        return len(self.contrasts) + sum(lookup.values.shape[1] for lookup in self.lookups)
+
+
 def count_weights(model: Model) -> int:
-    """Of all networks, with their biases and the numbers that they look up."""
-    looked_up = sum(lookup.values.size for lookup in to_lookups(model))
-    return sum(member.architecture.n_weights for member in model.members) + looked_up
+    """With biases and the numbers that are looked up. A matrix that networks share counts once."""
+    layers = [layer for m in model.members for layer in m.architecture.layers(m.weights)]
+    matrices = {_key(layer[:-1]): layer[:-1].size for layer in layers}
+    looked_up = sum(lookup.values.size for lookup in _derived(model).lookups)
+    return sum(matrices.values()) + sum(layer.shape[1] for layer in layers) + looked_up
 
 
 def is_multilabel(model: Model) -> bool:
@@ -93,48 +119,52 @@ def plain_labels(classes: NDArray[Any]) -> NDArray[Any]:
     return np.array([str(label) for label in classes], object)
 
 
-def to_lookups(model: Model) -> list[Lookup]:
-    """Those of all networks. Their columns follow the table's own, in this order."""
-    lookups = []
-    for shared in _first_columns(model):
-        for columns, keys, values in shared.tables:
-            # The smallest strides keep the keys within 32 bits and a spreadsheet's 15 digits.
-            bases = [len(model.schema.columns[column].levels) + 2 for column in columns]
-            strides = np.cumprod([1, *bases[:0:-1]])[::-1]
-            digits = np.array(np.unravel_index(keys, [KEY_BASE] * len(columns)))
-            lookups.append(Lookup(np.array(columns), strides, strides @ digits, values))
-    return lookups
+def to_committee(model: Model) -> Committee:
+    derived, lookups = _derived(model), []
+    for columns, keys, values in derived.lookups:
+        # The smallest strides keep the keys within 32 bits and a spreadsheet's 15 digits.
+        bases = [len(model.schema.columns[column].levels) + 2 for column in columns]
+        strides = np.cumprod([1, *bases[:0:-1]])[::-1]
+        digits = np.array(np.unravel_index(keys, [KEY_BASE] * len(columns)))
+        lookups.append(Lookup(np.array(columns), strides, strides @ digits, values))
+    return Committee(list(derived.contrasts), lookups, _groups(model))
 
 
-def _first_columns(model: Model) -> dict[Any, int]:
-    """Where the columns of each set of lookups start. Several networks may share a set."""
-    starts, start = {}, len(model.schema.columns)
-    for member in model.members:
-        if (lookups := _lookups_of(member)) is not None and lookups not in starts:
-            starts[lookups], start = start, start + lookups.width
-    return starts
+def _derived(model: Model) -> Derived:
+    return next((member.derived for member in model.members if member.derived), Derived())
 
 
-def _lookups_of(member: Member) -> Any:
-    return getattr(member, "lookups", None)
+def _key(matrix: NDArray[Any]) -> tuple[Any, ...]:
+    return matrix.shape, matrix.tobytes()
 
 
-def to_groups(model: Model) -> list[Group]:
+def _groups(model: Model) -> list[Group]:
     groups: dict[bytes, Group] = {}
-    dtype, starts, n_own = precision(model), _first_columns(model), len(model.schema.columns)
-    total = sum(member.share for member in model.members)
+    distinct: dict[Any, NDArray[Any]] = {}
+    dtype, total = precision(model), sum(member.share for member in model.members)
+    firsts = Counter(_key(m.architecture.layers(m.weights)[0][:-1]) for m in model.members)
     for member in model.members:
-        features = member.architecture.features.copy()
-        features[features[:, 0] >= n_own, 0] += starts.get(_lookups_of(member), n_own) - n_own
-        first, *rest = member.architecture.layers(member.weights)
+        features, layers = member.architecture.features, member.architecture.layers(member.weights)
+        if member.link.kind == "two_classes":
+            layers[-1] = np.hstack([-layers[-1], layers[-1]])
+        first, *rest = (layer[:-1] for layer in layers)
+        is_shared = firsts[_key(first)] > 1
         if not len(features):  # C has no empty arrays.
-            features = np.array([Feature(0, Shape.GAP, height=0.0)])
-            first = np.vstack([first, first])
+            features, first = np.array([Feature(0, Shape.GAP)]), np.zeros((1, first.shape[1]))
         order = np.argsort(features[:, 1], kind="stable")
-        table, heights = features[order, :-1], features[order, -1:]
-        layers = [np.vstack([first[order] * heights, first[-1:]]), *rest]
-        group = groups.setdefault(table.tobytes(), Group(_by_shape(table), []))
-        group.networks.append(_network(member, [w.astype(dtype) for w in layers], total))
+        table, heights, first = features[order, :-1], features[order, -1], first[order]
+        if not is_shared:
+            first, heights = first * heights[:, None], heights[:0]
+        matrices = [matrix.astype(dtype) for matrix in (first, *rest)]
+        network = Network(
+            heights.astype(dtype),
+            [distinct.setdefault(_key(matrix), matrix) for matrix in matrices],
+            [layer[-1].astype(dtype) for layer in layers],
+            member.architecture.activation,
+            *_link_fields(member.link),
+            float(member.share / total),
+        )
+        groups.setdefault(table.tobytes(), Group(_by_shape(table), [])).networks.append(network)
     return list(groups.values())
 
 
@@ -147,23 +177,11 @@ def _by_shape(table: NDArray[Any]) -> list[Inputs]:
     ]
 
 
-def _network(member: Member, layers: list[NDArray[Any]], total: float) -> Network:
-    link = member.link
+def _link_fields(link: Link) -> tuple[Any, Vector, Vector, Vector, Vector, Vector]:
     if link.kind == "two_classes":
-        layers[-1] = np.hstack([-layers[-1], layers[-1]])
         link = Link.unscaled(link.kind, 2)
-    name: Any = {"two_classes": "logistic", "labels": "logistic", "classes": "softmax"}.get(
+    name = {"two_classes": "logistic", "labels": "logistic", "classes": "softmax"}.get(
         link.kind, "exp" if link.has_logs else "identity"
     )
     low, high = np.clip([link.low, link.high], -UNBOUNDED, UNBOUNDED)
-    return Network(
-        layers,
-        member.architecture.activation,
-        name,
-        link.offset,
-        link.factor,
-        low,
-        high,
-        link.logs.astype(float),
-        float(member.share / total),
-    )
+    return name, link.offset, link.factor, low, high, link.logs.astype(float)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from talweg.export.committee import Group, count_weights, output_names
+from talweg.export.committee import count_weights, output_names
 from talweg.export.standalone import Predictor
 from talweg.export.to_c import CLayout
 from talweg.model.model import Model
@@ -21,7 +21,7 @@ CODE = {
     "sine": (5000, 6600, 6100),
     "exponential": (1150, 2300, 1600),
     "softmax": (1200, 3600, 1700),
-    "lookups": (700, 700, 700),
+    "lookups": (400, 500, 500),
 }
 CALL_FRAMES = 260, 310, 380
 LARGE_SINE_FRAME = 450, 450, 750  # libm reduces a large angle in an array of its own
@@ -74,9 +74,11 @@ def _size(model: Model, layout: CLayout, build: int) -> Size:
     texts = [*outputs, *(text for column in columns for text in (column.name, *column.levels))]
     flash = sum(len(str(text).encode(errors="surrogatepass")) + 5 for text in texts)
     flash += sum((8 + 3 * number) * len(inputs.column) for inputs in layout.inputs)
+    flash += 4 * sum(len(column.levels) for column in columns) + 12 * len(layout.contrasts)
+    flash += real * sum(matrix.size for matrix in layout.matrices)
     for network in layout.networks:
-        flash += sum(real * layer.size + 4 for layer in network.layers)
-        flash += 28 + number + 5 * number * len(outputs)
+        flash += real * len(network.heights) + sum(real * len(bias) + 16 for bias in network.biases)
+        flash += 24 + number + 5 * number * len(outputs)
     key = 4 if layout.key_type == "uint32_t" else 8
     flash += sum(key * (len(k.keys) + 2) + k.values.nbytes + 24 for k in layout.lookups)
 
@@ -88,13 +90,14 @@ def _size(model: Model, layout: CLayout, build: int) -> Size:
         "exponential": layout.links & {"exp", "logistic"},
         "softmax": "softmax" in layout.links,
     }
-    needs["division"] = sum(map(bool, needs.values())) > 1
+    needs["division"] = sum(map(bool, needs.values())) > 1 or layout.contrasts
     needs |= {"sine": "wave" in layout.shapes or "sine" in layout.activations}
     needs |= {"lookups": layout.lookups}
     flash += sum(sizes[build] for part, sizes in CODE.items() if needs[part])
 
-    reals = layout.most_inputs + 2 * (layout.widest + 7) + bool(needs["softmax"]) * len(outputs)
-    numbers = len(outputs) + (len(columns) + layout.n_looked_up if layout.lookups else 0)
+    reals = layout.most_inputs * (1 + layout.has_heights) + 2 * (layout.widest + 7)
+    reals += len(outputs) if needs["softmax"] else 0
+    numbers = len(outputs) + (len(columns) + layout.n_derived if layout.n_derived else 0)
     frames = CALL_FRAMES[build] + ("sine" in layout.activations) * LARGE_SINE_FRAME[build]
     return Size(flash, real * reals + number * numbers + frames)
 
@@ -110,11 +113,9 @@ def _drift(model: Model, layout: CLayout) -> float:
         ]
     )
     plain = [{"name": column.name, "kind": "number"} for column in columns]
-    lookups = [lookup._asdict() for lookup in layout.lookups]
 
     def outputs(dtype: Any) -> Any:
-        groups = [_in_precision(group, dtype) for group in layout.groups]
-        predictor = Predictor(plain, False, None, lookups, groups, Z_LIMIT)
+        predictor = Predictor(plain, False, None, _in_precision(layout.committee, dtype), Z_LIMIT)
         return predictor.outputs(np.nan_to_num(rows).astype(dtype)).astype(dtype)
 
     with np.errstate(all="ignore"):
@@ -127,16 +128,11 @@ def _drift(model: Model, layout: CLayout) -> float:
         )
 
 
-def _in_precision(group: Group, dtype: Any) -> dict[str, Any]:
-    def cast(value: Any) -> Any:
-        if hasattr(value, "_asdict"):
-            return {key: cast(item) for key, item in value._asdict().items()}
-        if isinstance(value, list):
-            return list(map(cast, value))
-        return (
-            value.astype(dtype)
-            if isinstance(value, np.ndarray) and value.dtype.kind == "f"
-            else value
-        )
-
-    return cast(group)
+def _in_precision(value: Any, dtype: Any) -> Any:
+    """With dicts for named tuples, as the exported module has them."""
+    if hasattr(value, "_asdict"):
+        return {key: _in_precision(item, dtype) for key, item in value._asdict().items()}
+    if isinstance(value, list):
+        return [_in_precision(item, dtype) for item in value]
+    is_real = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    return value.astype(dtype, copy=False) if is_real else value

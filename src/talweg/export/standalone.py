@@ -52,6 +52,12 @@ FUNCTIONS: dict[str, Any] = {
 }
 
 
+def _contrast(table: Any, first: int, second: int, is_relative: bool) -> Any:
+    a, b = table[first], table[second]
+    with np.errstate(invalid="ignore"):  # 0 / 0 is a gap.
+        return (a - b) / (abs(a) + abs(b)) if is_relative else a - b
+
+
 def _look_up(table: Any, columns: Any, strides: Any, keys: Any, values: Any) -> Any:
     """Further lines for the table. A key's digit is a level's code plus 2, or 0 at a gap."""
     wanted = strides @ np.fmax(table[columns] + 2, 0).astype(np.int64)
@@ -67,12 +73,13 @@ class Predictor:
     """The column encoding and the committee. Inside, an array has a line for each unit."""
 
     def __init__(
-        self, columns: Any, named: bool, classes: Any, lookups: Any, groups: Any, z_limit: float
+        self, columns: Any, named: bool, classes: Any, committee: Any, z_limit: float
     ) -> None:
         self.columns = [Column(**column) for column in columns]
-        self.named, self.classes, self.groups = named, classes, groups
-        self.lookups, self.z_limit = lookups, z_limit
-        self.dtype = groups[0]["networks"][0]["layers"][0].dtype
+        self.named, self.classes, self.z_limit = named, classes, z_limit
+        self.contrasts, self.lookups = committee["contrasts"], committee["lookups"]
+        self.groups = committee["groups"]
+        self.dtype = self.groups[0]["networks"][0]["heights"].dtype
         self.has_levels = any(column.levels for column in self.columns)
 
     def predict(self, X: Any) -> Any:
@@ -96,13 +103,14 @@ class Predictor:
             for position in np.flatnonzero(np.isinf(chunk).any(axis=1)):
                 if (column := self.columns[position]).used:
                     raise ValueError(f"Column {column.name!r} is infinite. Use NaN for a gap.")
-            if self.lookups:
-                chunk = np.vstack([chunk, *(_look_up(chunk, **lookup) for lookup in self.lookups)])
+            derived = [_contrast(chunk, **contrast) for contrast in self.contrasts]
+            derived += [_look_up(chunk, **lookup) for lookup in self.lookups]
+            chunk = np.vstack([chunk, *derived]) if derived else chunk
             for group in self.groups:
                 parts = [self._features(chunk, **inputs) for inputs in group["inputs"]]
                 features = np.concatenate(parts, dtype=self.dtype)
                 for network in group["networks"]:
-                    result[rows] += self._term(features, **network).T
+                    result[rows] += _term(features, **network).T
         return result
 
     def _table(self, X: Any) -> Any:
@@ -138,17 +146,26 @@ class Predictor:
             z -= np.rint(z)
         return SHAPES[shape](z.clip(-self.z_limit, self.z_limit, out=z).astype(self.dtype))
 
-    def _term(
-        self, z: Any, layers: Any, activation: str, link: str, share: float, **ends: Any
-    ) -> Any:
-        for depth, layer in enumerate(layers):
-            z = layer[:-1].T @ (FUNCTIONS[activation](z) if depth else z)
-            z += layer[-1, :, None]
-        offset, scale, low, high, logs = (
-            ends[name][:, None] for name in ("offset", "scale", "low", "high", "logs")
-        )
-        z = (offset + scale * z).clip(low, high)
-        return share * (np.exp(z, out=z, where=logs > 0) if link == "exp" else FUNCTIONS[link](z))
+
+def _term(
+    z: Any,
+    heights: Any,
+    matrices: Any,
+    biases: Any,
+    activation: str,
+    link: str,
+    share: float,
+    **ends: Any,
+) -> Any:
+    z = z * heights[:, None] if len(heights) else z
+    for depth, matrix in enumerate(matrices):
+        z = matrix.T @ (FUNCTIONS[activation](z) if depth else z)
+        z += biases[depth][:, None]
+    offset, scale, low, high, logs = (
+        ends[name][:, None] for name in ("offset", "scale", "low", "high", "logs")
+    )
+    z = (offset + scale * z).clip(low, high)
+    return share * (np.exp(z, out=z, where=logs > 0) if link == "exp" else FUNCTIONS[link](z))
 
 
 def _numbers(line: Any, column: Column) -> Any:

@@ -13,8 +13,7 @@ from talweg.export.committee import (
     has_one_class,
     output_names,
     precision,
-    to_groups,
-    to_lookups,
+    to_committee,
 )
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
@@ -28,16 +27,19 @@ class CLayout:
     """The tables that the file holds, the functions that it needs, and the sizes of its arrays."""
 
     def __init__(self, model: Model) -> None:
-        self.groups, self.lookups = to_groups(model), to_lookups(model)
+        self.committee = committee = to_committee(model)
+        self.contrasts, self.lookups, self.groups = committee
+        self.matrices = committee.matrices
         self.single = precision(model) == np.float32
         self.inputs = [inputs for group in self.groups for inputs in group.inputs]
-        self.networks = networks = [network for group in self.groups for network in group.networks]
+        self.networks = networks = committee.networks
         self.shapes = {inputs.shape for inputs in self.inputs}
         self.activations = {network.activation for network in networks}
         self.links = {network.link for network in networks}
-        self.widest = max(layer.shape[1] for network in networks for layer in network.layers)
-        self.most_inputs = max(len(network.layers[0]) - 1 for network in networks)
-        self.n_looked_up = sum(lookup.values.shape[1] for lookup in self.lookups)
+        self.widest = max(matrix.shape[1] for matrix in self.matrices)
+        self.most_inputs = max(len(network.matrices[0]) for network in networks)
+        self.has_heights = any(len(network.heights) for network in networks)
+        self.n_derived = committee.n_derived
         self.most_digits = max((len(lookup.columns) for lookup in self.lookups), default=0)
         keys = (
             lookup.strides[0] * (len(model.schema.columns[lookup.columns[0]].levels) + 2)
@@ -76,6 +78,9 @@ def to_c(model: Model, prefix: str) -> str:
         z_limit=Z_LIMIT,
         unseen=UNSEEN,
         zip=zip,
+        position_of={id(matrix): k for k, matrix in enumerate(layout.matrices)},
+        id=id,
+        by_bytes=lambda levels: sorted(enumerate(levels), key=lambda pair: _encoded(pair[1])),
     )
 
 

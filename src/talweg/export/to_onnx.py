@@ -23,9 +23,9 @@ from talweg.export.committee import (
     is_multilabel,
     plain_labels,
     precision,
-    to_groups,
-    to_lookups,
+    to_committee,
 )
+from talweg.model.derived import Contrast
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 from talweg.optimize.objective import Indices, Vector
@@ -73,16 +73,19 @@ def to_onnx(model: Model) -> bytes:
     gap = ""  # a tensor of strings has no null
     while any(gap in column.levels for column in text):
         gap += "?"
-    groups, lookups, terms = list(map(_without_fours, to_groups(model))), to_lookups(model), []
+    committee = to_committee(model)
+    groups, terms = list(map(_without_fours, committee.groups)), []
     read = [inputs.column.tolist() for group in groups for inputs in group.inputs]
-    by_row = not text and len(numeric) >= LONG_ROW and read == [list(range(len(numeric)))]
+    is_plain = not text and not committee.n_derived
+    by_row = is_plain and len(numeric) >= LONG_ROW and read == [list(range(len(numeric)))]
     table = "X" if by_row else _table(graph, bool(numeric), text, gap)
     lines = np.argsort(np.argsort([c.kind == "text" for c in model.schema.columns], kind="stable"))
-    if lookups:
-        positions = lines - len(numeric)
-        more = [_look_up(graph, lookup, text, positions[lookup.columns], gap) for lookup in lookups]
+    if committee.n_derived:
+        more = [_contrast(graph, table, lines, contrast) for contrast in committee.contrasts]
+        for lookup in committee.lookups:
+            more.append(_look_up(graph, lookup, text, lines[lookup.columns] - len(numeric), gap))
         table = graph("Concat", table, *more, axis=0)
-        lines = np.append(lines, len(lines) + np.arange(sum(k.values.shape[1] for k in lookups)))
+        lines = np.append(lines, len(lines) + np.arange(committee.n_derived))
     for group in groups:
         parts = [
             _features(
@@ -149,10 +152,14 @@ def _without_fours(group: Group) -> Group:
         else each
         for each in group.inputs
     ]
-    networks = [
-        network._replace(layers=[np.insert(network.layers[0], places, 0, 0), *network.layers[1:]])
-        for network in group.networks
-    ]
+    networks = []
+    for network in group.networks:
+        heights, (first, *rest) = network.heights, network.matrices
+        heights = np.insert(heights, places, 0) if len(heights) else heights
+        first = np.insert(first, places, 0, axis=0)
+        if len(heights) == 4:
+            first, heights = first * heights[:, None], heights[:0]
+        networks.append(network._replace(heights=heights, matrices=[first, *rest]))
     return Group(inputs, networks)
 
 
@@ -170,6 +177,13 @@ def _table(graph: Graph, has_numbers: bool, text: list[Column], gap: str) -> str
         )
         lines.append(graph("Transpose", graph.cast(codes, np.float64)))
     return graph("Concat", *lines, axis=0) if len(lines) > 1 else lines[0]
+
+
+def _contrast(graph: Graph, table: str, lines: Indices, contrast: Contrast) -> str:
+    a, b = (graph("Gather", table, lines[[column]]) for column in contrast[:2])
+    if not contrast.is_relative:
+        return graph("Sub", a, b)
+    return graph("Div", graph("Sub", a, b), graph("Add", graph("Abs", a), graph("Abs", b)))
 
 
 def _look_up(graph: Graph, lookup: Lookup, text: list[Column], positions: Indices, gap: str) -> str:
@@ -256,16 +270,19 @@ def _softmax(graph: Graph, z: str) -> str:
 
 
 def _term(graph: Graph, values: str, network: Network, by_row: bool) -> str:
-    for depth, layer in enumerate(network.layers):
+    for depth, bias in enumerate(network.biases):
+        matrix: Any = network.matrices[depth]
+        if not depth and len(network.heights):  # Runtimes work this out once, when they load it.
+            matrix = graph("Mul", matrix, network.heights[:, None])
         values = _activate(graph, values, network.activation) if depth else values
-        multiply = partial(graph, "Gemm", values, layer[:-1], transA=int(not (depth or by_row)))
+        multiply = partial(graph, "Gemm", values, matrix, transA=int(not (depth or by_row)))
         if graph.dtype == np.float32:
-            values = multiply(layer[-1])
+            values = multiply(bias)
         else:
             # For doubles, tract fails on Gemm's biases. Without the Reshape, OpenCV would fuse
             # the next steps into the product and then skip them, with no error.
-            product = graph("Reshape", multiply(), np.array([-1, layer.shape[1]]))
-            values = graph("Add", product, layer[-1])
+            product = graph("Reshape", multiply(), np.array([-1, len(bias)]))
+            values = graph("Add", product, bias)
     if (is_softmax := network.link == "softmax") or network.link == "logistic":
         values = _softmax(graph, values) if is_softmax else _activate(graph, values, "logistic")
         values = graph.cast(values, np.float64)

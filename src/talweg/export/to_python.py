@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from talweg.export.committee import is_multilabel, plain_labels, to_groups, to_lookups
+from talweg.export.committee import is_multilabel, plain_labels, to_committee
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 
@@ -19,7 +19,8 @@ def to_python(model: Model) -> str:
         for c in model.schema.columns
     ]
     labels = None if model.schema.classes is None else plain_labels(model.schema.classes)
-    named = model.schema.named
+    named, committee = model.schema.named, to_committee(model)
+    matrices = {id(matrix): f"MATRICES[{k}]" for k, matrix in enumerate(committee.matrices)}
     lines = [
         _program(),
         "",
@@ -28,9 +29,9 @@ def to_python(model: Model) -> str:
         "CLASSES = None"
         if labels is None
         else f"CLASSES = np.array({_source(labels.tolist())}, {labels.dtype.name!r})",
-        f"LOOKUPS = {_source(to_lookups(model))}",
-        f"GROUPS = {_source(to_groups(model))}",
-        f"MODEL = Predictor(COLUMNS, {named}, CLASSES, LOOKUPS, GROUPS, {Z_LIMIT:g})",
+        f"MATRICES = {_source(committee.matrices)}",
+        f"COMMITTEE = {_source(committee, matrices)}",
+        f"MODEL = Predictor(COLUMNS, {named}, CLASSES, COMMITTEE, {Z_LIMIT:g})",
         "predict = MODEL.predict" + "_labels" * is_multilabel(model),
     ]
     if labels is not None:
@@ -48,8 +49,13 @@ def _program() -> str:
     return own_imports.sub(lambda _: own_imports.sub("", "\n\n".join(parts)) + "\n", main, count=1)
 
 
-def _source(value: Any, indent: str = "\n") -> str:
-    """An expression in ASCII, with a line for each item of a list or a dict."""
+def _source(value: Any, names: dict[int, str] | None = None, indent: str = "\n") -> str:
+    """An expression in ASCII, with a line for each item of a list or a dict.
+
+    `names` has the expressions for objects that are already written, by their ids.
+    """
+    if names and id(value) in names:
+        return names[id(value)]
     if isinstance(value, np.ndarray):
         encoded = base64.b64encode(value.tobytes()).decode()
         return f"array({value.dtype.str!r}, {value.shape}, {encoded!r})"
@@ -57,8 +63,10 @@ def _source(value: Any, indent: str = "\n") -> str:
         value = value._asdict()
     inner = indent + "    "
     if isinstance(value, dict):
-        items = (f"{inner}{key!r}: {_source(item, inner)}," for key, item in value.items())
+        items = (f"{inner}{key!r}: {_source(item, names, inner)}," for key, item in value.items())
         return "{" + "".join(items) + indent + "}"
     if isinstance(value, list | tuple):
-        return "[" + "".join(f"{inner}{_source(item, inner)}," for item in value) + indent + "]"
+        return (
+            "[" + "".join(f"{inner}{_source(item, names, inner)}," for item in value) + indent + "]"
+        )
     return ascii(value.item() if isinstance(value, np.generic) else value)

@@ -21,9 +21,9 @@ from talweg.export.committee import (
     count_weights,
     has_one_class,
     output_names,
-    to_groups,
-    to_lookups,
+    to_committee,
 )
+from talweg.model.derived import Contrast
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 
@@ -58,12 +58,15 @@ TO_NUMBER = {"date": f"{{}}-{DAY_OF_1970}", "time": "{}*86400"}
 def to_xlsx(model: Model) -> bytes:
     _check_size(count_weights(model), MOST_WEIGHTS, "weights")
     columns, names = model.schema.columns, output_names(model)
-    workbook = _Workbook()
+    workbook, committee = _Workbook(), to_committee(model)
     cells = [workbook.read(column, position) for position, column in enumerate(columns)]
-    for lookup in to_lookups(model):
+    cells += workbook.add_steps(
+        "contrast", [_contrast(each, cells) for each in committee.contrasts]
+    )
+    for lookup in committee.lookups:
         cells += workbook.look_up(lookup, cells)
     totals = ["0"] * len(names)
-    for group in to_groups(model):
+    for group in committee.groups:
         formulas = [formula for inputs in group.inputs for formula in _features(inputs, cells)]
         features = workbook.add_steps("feature", formulas)
         for network in group.networks:
@@ -93,6 +96,7 @@ class _Workbook:
             tuple[str, str]
         ] = []  # a heading and a formula for each of Steps' columns
         self.n_weight_rows = self.n_level_columns = 0
+        self.written: dict[int, list[str]] = {}  # the ranges of each matrix, by its id
         self.choices: dict[int, str] = {}  # the range of each text column's levels
 
     def add_steps(self, heading: str, formulas: Sequence[str]) -> list[str]:
@@ -132,10 +136,19 @@ class _Workbook:
 
     def run(self, network: Network, cells: list[str]) -> list[str]:
         """A formula for each of the network's predictions."""
-        for depth, layer in enumerate(network.layers, 1):
-            is_last = depth == len(network.layers)
+        heights = [self._add_weights(network.heights)] if len(network.heights) else []
+        for depth, (matrix, biases) in enumerate(
+            zip(network.matrices, network.biases, strict=True), 1
+        ):
+            is_last = depth == len(network.matrices)
             function = FUNCTIONS["identity" if is_last else network.activation]
-            units = [function.format(z=self._weighted_sum(unit, cells)) for unit in layer.T]
+            if id(matrix) not in self.written:
+                self.written[id(matrix)] = list(map(self._add_weights, matrix.T))
+            inputs = ",".join([*heights * (depth == 1), _span(cells)])
+            units = [
+                function.format(z=f"{_number(bias)}+SUMPRODUCT({weights},{inputs})")
+                for bias, weights in zip(biases.tolist(), self.written[id(matrix)], strict=True)
+            ]
             cells = self.add_steps("output" if is_last else f"layer {depth}", units)
         if network.link == "softmax":
             odds = self.add_steps("odds", [f"EXP({z}-MAX({_span(cells)}))" for z in cells])
@@ -149,12 +162,11 @@ class _Workbook:
             terms.append(f"EXP({z})" if network.logs[k] else z)
         return terms
 
-    def _weighted_sum(self, unit: Any, cells: list[str]) -> str:
-        """A row of Weights has a unit's bias, and then its weights."""
-        self.weights.write_row(self.n_weight_rows, 0, np.roll(unit, 1).tolist())
+    def _add_weights(self, values: Any) -> str:
+        """The range of a new row of Weights."""
+        self.weights.write_row(self.n_weight_rows, 0, values.tolist())
         self.n_weight_rows = row = self.n_weight_rows + 1
-        weights = f"Weights!$B${row}:${xl_col_to_name(len(cells))}${row}"
-        return f"Weights!$A${row}+SUMPRODUCT({weights},{_span(cells)})"
+        return f"Weights!$A${row}:${xl_col_to_name(len(values) - 1)}${row}"
 
     def finish(self, columns: list[Column], headings: list[Any], results: list[str]) -> bytes:
         _check_size(len(columns) + len(results), MOST_COLUMNS, "inputs and outputs")
@@ -197,6 +209,12 @@ class _Workbook:
                 _write_formula(self.cases, row, position, f'IF({is_empty},"",{result})')
         self.book.close()
         return self.file.getvalue()
+
+
+def _contrast(contrast: Contrast, cells: list[str]) -> str:
+    a, b = cells[contrast.first], cells[contrast.second]
+    value = f'IFERROR(({a}-{b})/(ABS({a})+ABS({b})),"")' if contrast.is_relative else f"{a}-{b}"
+    return f'IF(OR({a}="",{b}=""),"",{value})'
 
 
 def _features(inputs: Inputs, cells: list[str]) -> list[str]:
