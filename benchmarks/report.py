@@ -71,4 +71,4 @@ def run(data):
     header = ["table", "targets", "classes", "networks", "quick fit", "linear", "figures", "page"]
     print_table([*header, "kB"], (measure(*shape) for shape in SHAPES))
     header = ["rows", "mean importances (exact)", "largest miss: median", "worst"]
-    print_table(header, map(ishigami, (500, 2000)))
+    print_table(header, map(ishigami, (500, 1000, 2000)))

@@ -7,6 +7,7 @@ import pytest
 import talweg
 from talweg.model.member import Member
 from talweg.report import sensitivity
+from talweg.report.pairs import pair_up
 
 
 def regressor(**settings):
@@ -33,6 +34,15 @@ def test_each_target_has_its_own_importances_and_an_unused_column_none(rng):
     X = np.column_stack([rng.normal(size=(3000, 2)), np.ones(3000)])
     model = regressor(hidden_layer_sizes=()).fit(X, X[:, :2] @ [[1, 3], [0, 4]])
     np.testing.assert_allclose(model.importance(X), [[1, 0, 0], [0.36, 0.64, 0]], atol=0.02)
+
+
+def test_columns_that_depend_on_each_other_stay_with_their_rows(rng):
+    a, free = rng.uniform(-1, 1, (2, 300))
+    table = np.column_stack([a, a**2, np.where(free > 0.5, np.nan, free), rng.random(300) < 0.5])
+    dealt = pair_up(table, np.arange(4), 4096).table
+    np.testing.assert_array_equal(dealt[:, 0] ** 2, dealt[:, 1])
+    assert len(np.unique(np.nan_to_num(dealt), axis=0)) > 5000
+    assert np.isnan(dealt[:, 2]).mean() == pytest.approx(np.mean(free > 0.5), abs=0.002)
 
 
 def test_response_curves_are_in_the_users_terms(rng):

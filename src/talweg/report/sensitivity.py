@@ -9,12 +9,16 @@ from numpy.typing import NDArray
 from talweg.data.columns import Column
 from talweg.model.model import Model
 from talweg.optimize.objective import Indices, Matrix, Vector
+from talweg.report.pairs import pair_up
 
-WORK = 4e10  # multiply-adds for each of the predictions, the importances and the responses
-PAIRS = 50, 20_000  # of rows for a column, at least and at most
-LEADING_PAIRS = 8000  # that even a costly model gets, to share among its leading columns
+WORK = 2e10  # multiply-adds for each of the predictions, the importances and the responses
+MOST_ROWS = 20_000
 MOST_CELLS = 40_000_000  # that are copied, since a cheap model of many columns reads them all
-CURVE_ROWS = 30, 200  # at least and at most
+# Each of these is a least and a most, between which the work decides.
+RECEIVERS = 4096, 16_384  # rows that take a column from another
+FIRST_PAIRS = 50, 1024  # of rows, for every column
+LEADING_PAIRS = 8000, 32_000  # that the leading columns share
+CURVE_ROWS = 30, 100
 CURVE_POINTS = 30
 MOST_LEVELS = 10
 
@@ -34,11 +38,12 @@ def affordable_rows(model: Model) -> int:
     return int(WORK / sum(member.architecture.row_cost for member in model.members))
 
 
-def shuffled(table: NDArray[Any], most: int = PAIRS[1]) -> Matrix:
+def shuffled(table: NDArray[Any]) -> Matrix:
     """A sample of the rows in random order, as the functions below take them."""
     if not len(table):
         raise ValueError("X has no rows.")
-    return np.asarray(table[np.random.default_rng(0).permutation(len(table))[:most]], np.float64)
+    order = np.random.default_rng(0).permutation(len(table))
+    return np.asarray(table[order[:MOST_ROWS]], np.float64)
 
 
 def importance(model: Model, table: Matrix) -> Importance:
@@ -48,20 +53,17 @@ def importance(model: Model, table: Matrix) -> Importance:
     variance of those same predictions (Janon et al. 2014). For independent columns that is the
     total Sobol index. It needs no targets, so rows that the model trained on do not flatter it.
     """
-    used, n_rows = np.flatnonzero([column.used for column in model.schema.columns]), len(table)
-    model = _thinned(model, PAIRS[0] * len(used))
+    used = np.flatnonzero([column.used for column in model.schema.columns])
+    model = _thinned(model, FIRST_PAIRS[0] * len(used))
     budget = min(affordable_rows(model), MOST_CELLS // max(table.shape[1], model.schema.n_outputs))
-    most = min(PAIRS[1], n_rows * max(n_rows - 1, 1))
-    predicted = model.predict(table[: max(budget // 4, 1000)])
-    pair = np.arange(most)
-    rows = pair % len(predicted)
-    donors = (rows + 1 + pair // len(predicted)) % n_rows
+    table, n_receivers, donors = pair_up(table, used, int(np.clip(budget // 4, *RECEIVERS)))
+    predicted, rows = model.predict(table[:n_receivers]), np.arange(len(donors)) % n_receivers
     # For each column and output: the sums of squared changes, of predictions and of their squares.
     sums = np.zeros((3, table.shape[1], predicted.shape[1]))
     counts, center = np.zeros(table.shape[1], int), predicted.mean(axis=0)
 
     def extend(wanted: Indices) -> Importance:
-        for position, count in zip(used, np.minimum(wanted, most), strict=True):
+        for position, count in zip(used, np.minimum(wanted, len(donors)), strict=True):
             if count > counts[position]:
                 new = slice(counts[position], count)
                 mixed = table[rows[new]]
@@ -73,9 +75,10 @@ def importance(model: Model, table: Matrix) -> Importance:
         return Importance(_share(change, variation).T, _share(change.sum(1), variation.sum(1)))
 
     # A first look at every column shows which deserve the rest of the work.
-    first = np.full(len(used), max(budget // (4 * len(used) or 1), PAIRS[0]))
+    first = np.full(len(used), np.clip(budget // (4 * len(used) or 1), *FIRST_PAIRS))
     lead = extend(first).by_output.max(axis=0)[used]
-    return extend(first + (max(budget // 2, LEADING_PAIRS) * lead / (lead.sum() or 1)).astype(int))
+    more = np.clip(budget // 2, *LEADING_PAIRS) * lead / (lead.sum() or 1)
+    return extend(first + more.astype(int))
 
 
 def response(model: Model, table: Matrix, position: int, n_curves: int = 1) -> Response:
