@@ -158,6 +158,21 @@ def hidden_units(figure: Figure) -> None:
     sweep.plot(panels["d"]).set(yscale="linear", ylim=(0, 0.8))
 
 
+def growing(figure: Figure) -> None:
+    """A network can grow a unit at a time
+
+    On the left, every size starts afresh. On the right, each goes on from the weights of the one
+    before, with a new unit that has no say at first. That takes fewer iterations, and a larger
+    network starts out as good as the smaller one ended. But a poor start is inherited too.
+    """
+    X = np.random.default_rng(0).uniform(-1, 1, (1000, 2))
+    y = np.sin(3 * X[:, 0]) * np.cos(2 * X[:, 1])
+    model = talweg.MLPRegressor(solver="lm", max_iter=100, random_state=0)
+    for ax, grow in zip(figure.subplots(1, 2, sharey=True), (False, True), strict=True):
+        sweep = talweg.sweep(model, X, y, range(1, 13), restarts=8, grow=grow)
+        sweep.plot(ax).set_title(f"grow={grow}: {sweep.iterations.sum():,.0f} iterations")
+
+
 def fitted_models(figure: Figure) -> None:
     """What the default model makes of a curve, and of two classes
 

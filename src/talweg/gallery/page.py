@@ -21,6 +21,7 @@ FIGURES = [
     (figures.steps_and_cost, (13, 7.6)),
     (figures.stochastic, (13, 4.2)),
     (figures.hidden_units, (11, 7)),
+    (figures.growing, (12, 4.5)),
     (figures.fitted_models, (12, 4.8)),
 ]
 
