@@ -76,7 +76,7 @@ def random_derived(rng):
     pairs = (digits[:, None] * KEY_BASE + np.arange(4)).ravel()
     tables = []
     for columns, keys, width in ((1,), digits, 2), ((1, 5), pairs, 1):
-        keys = keys[rng.random(len(keys)) < 0.7]
+        keys = np.append(-1, keys[rng.random(len(keys)) < 0.7])
         tables.append(Lookup(columns, keys, rng.normal(size=(len(keys), width)).astype("float32")))
     return Derived((Contrast(2, 4, False), Contrast(0, 2, True)), tuple(tables))
 

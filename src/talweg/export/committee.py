@@ -125,6 +125,10 @@ def to_committee(model: Model) -> Committee:
         # The smallest strides keep the keys within 32 bits and a spreadsheet's 15 digits.
         bases = [len(model.schema.columns[column].levels) + 2 for column in columns]
         strides = np.cumprod([1, *bases[:0:-1]])[::-1]
+        # No row has a negative key, but one keeps a table from being empty.
+        if keys[-1] < 0:
+            keys, values = 0 * keys[:1], 0 * values[:1]
+        keys, values = keys[keys >= 0], values[keys >= 0]
         digits = np.array(np.unravel_index(keys, [KEY_BASE] * len(columns)))
         lookups.append(Lookup(np.array(columns), strides, strides @ digits, values))
     return Committee(list(derived.contrasts), lookups, _groups(model))
