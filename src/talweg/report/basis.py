@@ -14,7 +14,7 @@ from talweg.report.baseline import cross_validated_errors, linear_errors, linear
 from talweg.report.held_out import HeldOut
 from talweg.report.sensitivity import affordable_rows
 from talweg.training.reading import read_examples
-from talweg.training.warm import Marks, row_marks
+from talweg.training.resuming import Marks, row_marks
 
 TRAINING_ROWS = 1000, 10_000  # that are predicted, at least and at most
 FEWEST_GIVEN_ROWS = 5000  # that are predicted, however costly the model is
