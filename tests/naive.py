@@ -12,6 +12,7 @@ ACTIVATIONS = {
     "logistic": expit,
     "relu": lambda z: np.maximum(z, 0),
     "silu": lambda z: z * expit(z),
+    "sine": np.sin,
 }
 SHAPES = {
     Shape.LINEAR: lambda z, x: z,

@@ -150,10 +150,10 @@ def test_groups_keep_the_held_out_error_from_leaking(rng):
 
 @pytest.mark.parametrize("effort", ["quick", "standard"])
 def test_in_time_order_the_model_still_learns_from_the_latest_rows(effort, rng, trainees):
-    X, y = smooth(rng, 200)
-    result = fitting.fit(X, y, Options(effort=effort, random_state=0), time=np.arange(200))
-    assert np.array_equal(result.held_out.rows.table, X[160:])
-    assert max(trainee.job.split.n_training_rows for trainee in trainees) == 200
+    X, y = smooth(rng, 250)
+    result = fitting.fit(X, y, Options(effort=effort, random_state=0), time=np.arange(250))
+    assert np.array_equal(result.held_out.rows.table, X[200:])
+    assert max(trainee.job.split.n_training_rows for trainee in trainees) == 250
 
 
 def test_huber_loss_ignores_wild_targets(rng):

@@ -37,16 +37,17 @@ def calibrate(
     held_out: Scored,
     noise: tuple[Member, Matrix],
     disagreement: Matrix | float = 0.0,
+    doubts: Matrix | float = 0.0,
 ) -> Spread:
     """Error bars from a network for the noise, with its variances for the held-out rows."""
     (network, variance), errors = noise, held_out.actual - held_out.predicted
-    totals = (factor * variance + disagreement for factor in FACTORS)
+    totals = (factor * variance + disagreement + doubts for factor in FACTORS)
     unlikeliness = [average(np.log(t) + errors**2 / t, held_out.rows) for t in totals]
     factor = FACTORS[np.argmin(unlikeliness, axis=0)]
     network = replace(
         network, link=replace(network.link, offset=network.link.offset + np.log(factor))
     )
-    total = factor * variance + disagreement
+    total = factor * variance + disagreement + doubts
     levels, scores = _quantile_curve(errors / np.sqrt(total))
     # A committee averages away more scatter than the few networks that a held-out row met. That
     # shows on small tables, so it counts by the share of all rows that were held out.

@@ -80,6 +80,14 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         """Low and high bounds that hold the share `coverage` of new targets."""
         return self._apply(MLPRegressor._predict_interval, X, coverage)
 
+    def function_std(self, X: Any) -> Any:
+        """How far the noise-free function may be from the predictions, as a standard deviation.
+
+        On a small table it is small at the data, and grows in holes and beyond the range. On a
+        large one it is only the disagreement of the committee.
+        """
+        return self._apply(MLPRegressor._function_std, X)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""
         return self._score(self._r2, X, y, sample_weight)
@@ -117,6 +125,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def _predict_interval(self, X: Any, coverage: float) -> tuple[Any, Any]:
         _, low, high = self._fitted().predict_with_interval(self._matrix(X), coverage, self.n_jobs)
         return self._shaped(low), self._shaped(high)
+
+    def _function_std(self, X: Any) -> Any:
+        return self._shaped(self._fitted().function_std(self._matrix(X), self.n_jobs))
 
     def _shaped(self, values: Any) -> Any:
         return values[:, 0] if self._flat_target else values

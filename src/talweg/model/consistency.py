@@ -115,6 +115,11 @@ def _spread(spread: Spread, schema: Schema) -> Checks:
     yield np.isfinite(scores).all() and (np.diff(scores, axis=0) > -1e-9).all(), fault
     noise = spread.noise.link
     yield noise.kind == "numbers" and (noise.floor >= 0).all(), "a variance can be negative"
+    if spread.doubt is not None:
+        yield from _member(spread.doubt.network, schema)
+        yield spread.doubt.network.link.kind == "numbers", fault
+        for each in spread.doubt[1:]:
+            yield each.shape == (width,) and np.isfinite(each).all(), fault
     if spread.ignorance is not None:
         *variances, is_relative = spread.ignorance
         yield is_relative.shape == (width,), fault

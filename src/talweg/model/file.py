@@ -20,6 +20,7 @@ from talweg.losses.link import Kind, Link
 from talweg.losses.registry import LOSSES
 from talweg.model.consistency import check_consistency
 from talweg.model.derived import Contrast, Derived, Lookup
+from talweg.model.doubt import Doubt
 from talweg.model.labels import build_classes, describe_classes
 from talweg.model.member import Member
 from talweg.model.migration import from_version_1
@@ -142,6 +143,8 @@ def _describe_spread(spread: Spread, store: _Store) -> dict[str, Any]:
         "noise": _describe(spread.noise, store),
         "arrays": [store(array) for array in (spread.levels, spread.scores, spread.floor)],
         "ignorance": spread.ignorance and list(map(store, spread.ignorance)),
+        "doubt": spread.doubt
+        and [_describe(spread.doubt.network, store), *map(store, spread.doubt[1:])],
     }
 
 
@@ -163,7 +166,11 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
         noise = _build_member(entry["noise"], arrays, len(columns) + width, width)
         levels, scores, floor = (arrays[name] for name in entry["arrays"])
         ignorance = entry["ignorance"] and Ignorance(*(arrays[n] for n in entry["ignorance"]))
-        spread = Spread(noise, levels, scores, floor, ignorance)
+        if doubt := entry.get("doubt"):
+            count = arrays[doubt[0]["scaling"]].shape[1]
+            draws = _build_member(doubt[0], arrays, len(columns), count)
+            doubt = Doubt(draws, *(arrays[name] for name in doubt[1:]))
+        spread = Spread(noise, levels, scores, floor, ignorance, doubt)
     loss = LOSSES[document["loss"]["name"]](**document["loss"]["settings"])
     model = Model(schema, loss, members, spread, document["summary"], bool(document["smooth"]))
     check_consistency(model)

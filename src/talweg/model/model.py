@@ -62,6 +62,17 @@ class Model:
         self._in_chunks(fill, matrix, n_jobs)
         return mean, std
 
+    def function_std(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
+        """The standard deviation of the predictions' errors, without the noise in the targets."""
+        doubt, std = self._require_spread().doubt, np.empty((len(matrix), self.schema.n_outputs))
+
+        def fill(table: Matrix, rows: slice) -> None:
+            mean, variance = blend(self._working, table, with_variance=True)
+            std[rows] = np.sqrt(variance + (doubt.variance(table, mean) if doubt else 0))
+
+        self._in_chunks(fill, matrix, n_jobs)
+        return std
+
     def predict_with_interval(
         self, matrix: NDArray[Any], coverage: float, n_jobs: int | None = None
     ) -> tuple[Matrix, Matrix, Matrix]:

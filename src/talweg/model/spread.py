@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from talweg.model.doubt import Doubt
 from talweg.model.member import Member
 from talweg.optimize.objective import Matrix, Vector
 
@@ -29,7 +30,7 @@ class Ignorance(NamedTuple):
 
 @dataclass(frozen=True)
 class Spread:
-    """The variance of the error is the noise, the committee's disagreement and its ignorance.
+    """The variance of the error adds up the noise, disagreement, doubt and ignorance.
 
     `noise` predicts a variance from the columns and the predictions, side by side. The share
     `levels[i]` of held-out targets lay below the prediction plus `scores[i]` standard deviations.
@@ -40,10 +41,13 @@ class Spread:
     scores: Matrix
     floor: Vector  # of the bounds
     ignorance: Ignorance | None = None
+    doubt: Doubt | None = None
 
     def variances(self, table: Matrix, mean: Matrix, disagreement: Matrix) -> tuple[Matrix, Matrix]:
         """The variance that was calibrated on held-out rows, and that from ignorance."""
         known = self.noise.predict(np.hstack([table, mean])) + disagreement
+        if self.doubt is not None:
+            known += self.doubt.variance(table, mean)
         unknown = self.ignorance.variance(table, mean) if self.ignorance else np.zeros_like(mean)
         return known, unknown
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from talweg.auto.few_rows import FewRows
 from talweg.auto.recipe import Recipe
 from talweg.auto.result import Fit, Interrupted, best_of, run_to_end
 from talweg.auto.screening import without_wild_rows
@@ -44,9 +45,16 @@ def fit(
             return WarmStart(examples, options, trainer, start).fit()
         if options.solver != "auto":
             return fit_named(examples, options, trainer)
-        kind = Recipe if isinstance(examples.rows, LocalRows) else SampledRecipe
-        recipe = kind(examples, options, trainer)
+        recipe = _recipe(examples, options, trainer)
         return run_to_end(trainer, recipe.train, recipe.conclude)
+
+
+def _recipe(
+    examples: Examples, options: Options, trainer: Trainer
+) -> FewRows | Recipe | SampledRecipe:
+    if not isinstance(examples.rows, LocalRows):
+        return SampledRecipe(examples, options, trainer)
+    return FewRows.for_table(examples, options, trainer) or Recipe(examples, options, trainer)
 
 
 def fit_named(examples: Examples, options: Options, trainer: Trainer) -> Fit:

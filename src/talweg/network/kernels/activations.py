@@ -1,11 +1,13 @@
 """Activation functions with their first and second derivatives."""
 
-from talweg.compiled.elementary import exp, expm1
+import math
+
+from talweg.compiled.elementary import exp, expm1, sine_of_turns
 from talweg.compiled.jit import inlined
 from talweg.compiled.simd import Vec, at_least, vec, where
 
-ACTIVATIONS = ("identity", "tanh", "logistic", "relu", "silu")
-IDENTITY, TANH, LOGISTIC, RELU, SILU = range(len(ACTIVATIONS))
+ACTIVATIONS = ("identity", "tanh", "logistic", "relu", "silu", "sine")
+IDENTITY, TANH, LOGISTIC, RELU, SILU, SINE = range(len(ACTIVATIONS))
 
 
 @inlined
@@ -26,6 +28,10 @@ def activate(kind: int, z: Vec) -> tuple[Vec, Vec, Vec]:
         return at_least(z, 0.0), where(z > 0.0, 1.0, zero), zero
     if kind == IDENTITY:
         return z, vec(1.0, z), zero
+    if kind == SINE:
+        turns = z * (1 / math.tau)
+        value = sine_of_turns(turns)
+        return value, sine_of_turns(turns + 0.25), -value
     gate = logistic(z)
     slope = gate - gate * gate
     bend = slope * (1.0 - 2.0 * gate)
