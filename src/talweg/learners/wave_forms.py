@@ -11,13 +11,14 @@ from talweg.network.architecture import Architecture
 from talweg.network.features import Feature, Shape
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Indices, Matrix, Vector
-from talweg.waves.kernel import Sample
+from talweg.waves.kernel import SATURATED_ROWS, Sample
 from talweg.waves.search import Form
 
 NUMBERS = (Shape.LINEAR, Shape.SOFT, Shape.ASINH)
 FAR = 5.0  # times the width of the middle 80%: a column with a wider range is always compressed
 SHARP = 1e6  # above this, asinh is a logarithm to twelve digits
 LOW_TAIL = 3.0  # the ratio of the lowest decile to the minimum, from which a log may be too harsh
+COARSEST = 0.7  # in standard deviations: the step between the flags of classes counts as this
 HANDICAP = 1.5  # in log evidence, for each use of logarithms
 
 
@@ -71,9 +72,10 @@ class TableForm(Form):
         # A gap's flag and a date's cycles have lengths of their own.
         kinds = inputs.features[:, 0] * len(Shape) + inputs.features[:, 1]
         columns = np.unique(kinds, return_inverse=True)[1]
+        targets = outputs.values[:, varies]
         super().__init__(
             Sample(
-                inputs.values, columns, outputs.values[:, varies], np.array(shapes), rows.groups
+                inputs.values, columns, targets, np.array(shapes), rows.groups, _rounding(targets)
             ),
             np.log(outputs.width[varies]).sum() + unscaled[:, logs].sum(axis=1),
             HANDICAP * (int(logs.any()) + (inputs.name != "scaled")),
@@ -92,6 +94,16 @@ def table_forms(rows: Distinct, features: Matrix, targets: Matrix, logs: bool) -
         _outputs(targets, rows, which) for which in np.unique([positive & False, positive], axis=0)
     ]
     return [TableForm(rows, each, other) for each in inputs.values() for other in outputs]
+
+
+def _rounding(targets: Matrix) -> Vector:
+    """The variance of rounding to a target's finest step, if some of its values are equal.
+
+    Equal targets at nearly equal inputs would otherwise pass for proof that there is no noise.
+    """
+    steps = np.diff(np.sort(targets, axis=0), axis=0)
+    finest = np.where(steps > 0, steps, np.inf).min(axis=0, initial=COARSEST)
+    return finest**2 / 12 * (steps == 0).any(axis=0) * (len(targets) > SATURATED_ROWS)
 
 
 def _recode(feature: Feature, table: Matrix, name: str) -> Feature:

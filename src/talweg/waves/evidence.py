@@ -1,6 +1,6 @@
 """The chance of the targets under a kernel (Rasmussen and Williams 2006, chapter 5).
 
-Each target's mean is integrated out, and its scale is set to the likeliest.
+Each target's mean is integrated out, and its scale is set to the likeliest that leaves enough noise.
 """
 
 from typing import NamedTuple
@@ -20,6 +20,7 @@ class Factorization(NamedTuple):
     value: float  # minus the logarithm of the chance
     precision: Matrix  # the inverse covariance, with the mean projected out
     solved: Matrix  # `precision` times the targets, over the roots of their scales
+    strain: float  # the value's derivative by the logarithm of the least scales
     scaled: Matrix  # the inputs over their lengths
     parts: list[Matrix | None]  # of the covariance, one for each amplitude
     by_distance: Matrix  # the covariance's derivative by the squared scaled distance
@@ -55,10 +56,11 @@ class Evidence:
         weight.flat[:: len(weight) + 1] += JITTER * np.trace(weight)
         by_basis = np.einsum("ij,ij->j", weight @ self.basis, self.basis) * at.variances
         by_wave = by_basis[n_inputs:].reshape(*at.spectrum.variances.shape, 2).sum(axis=2)
+        noises = np.exp(at.settings.noises)
         gradient: Vector = np.concatenate(
             [
                 [0.0 if part is None else np.vdot(weight, part) for part in at.parts],
-                np.exp(at.settings.noises) * (sample.noise_shapes @ weight.diagonal()),
+                noises * (sample.noise_shapes @ weight.diagonal() - at.strain / noises.sum()),
                 [np.vdot(by_wave, at.spectrum.by_smoothness)],
                 np.bincount(sample.columns, by_rate),
                 np.bincount(sample.columns, by_basis[:n_inputs]),
@@ -89,11 +91,10 @@ class Evidence:
         covariance = sum((part for part in parts if part is not None), weighted @ weighted.T)
         noise = np.exp(settings.noises) @ sample.noise_shapes
         covariance.flat[:: len(noise) + 1] += noise + JITTER * (np.trace(covariance) + noise.sum())
-        value, precision, solved = _restricted_likelihood(covariance, sample.targets)
+        least_scales = sample.least_noise / np.exp(settings.noises).sum()
+        likelihood = _restricted_likelihood(covariance, sample.targets, least_scales)
         by_distance = -0.5 * gaussian - 5 / 6 * near
-        return Factorization(
-            settings, value, precision, solved, scaled, parts, by_distance, variances, spectrum
-        )
+        return Factorization(settings, *likelihood, scaled, parts, by_distance, variances, spectrum)
 
     def information(self, at: Factorization) -> Vector:
         """The eigenvalues of the rows' information about the settings, in units of the prior's.
@@ -126,8 +127,10 @@ class Evidence:
         return np.linalg.eigvalsh(np.mean(information, axis=0) * at.solved.shape[1]).clip(0)
 
 
-def _restricted_likelihood(covariance: Matrix, targets: Matrix) -> tuple[float, Matrix, Matrix]:
-    """The `value`, `precision` and `solved` of a factorization. It overwrites `covariance`."""
+def _restricted_likelihood(
+    covariance: Matrix, targets: Matrix, least_scales: Vector
+) -> tuple[float, Matrix, Matrix, float]:
+    """The `value`, `precision`, `solved` and `strain` of a factorization. It overwrites `covariance`."""
     factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError
@@ -136,6 +139,8 @@ def _restricted_likelihood(covariance: Matrix, targets: Matrix) -> tuple[float, 
     ones = root.sum(axis=1)
     root -= np.outer(ones, ones @ root / (ones @ ones))
     whitened, freedom = root @ targets, len(targets) - 1
-    scales = (whitened**2).sum(axis=0) / freedom + 1e-200
+    squares = (whitened**2).sum(axis=0) + 1e-200
+    scales = np.maximum(squares / freedom, least_scales)
+    strain = (freedom - squares / scales).sum()
     value = len(scales) * (log_determinant + np.log(ones @ ones)) + freedom * np.log(scales).sum()
-    return value / 2, root.T @ root, root.T @ whitened / np.sqrt(scales)
+    return (value - strain) / 2, root.T @ root, root.T @ whitened / np.sqrt(scales), strain / 2

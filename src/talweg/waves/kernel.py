@@ -11,7 +11,7 @@ Its covariance is a sum of parts (Rasmussen and Williams 2006, chapter 4):
 The settings' own priors were tuned on the first set of `python -m benchmarks surrogates`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +34,16 @@ class Sample:
     targets: Matrix
     noise_shapes: Matrix  # [kind, row]: the relative variance of each kind of noise
     groups: Indices  # for each row
+    least_noise: Vector  # a variance for each target
 
     def take(self, rows: Indices) -> "Sample":
-        shapes, groups = self.noise_shapes[:, rows], self.groups[rows]
-        return Sample(self.inputs[rows], self.columns, self.targets[rows], shapes, groups)
+        return replace(
+            self,
+            inputs=self.inputs[rows],
+            targets=self.targets[rows],
+            noise_shapes=self.noise_shapes[:, rows],
+            groups=self.groups[rows],
+        )
 
 
 class Settings(NamedTuple):
