@@ -78,10 +78,11 @@ def calibration(ax: Axes, bins: list[dict[str, Any]]) -> None:
     reach = 2 * np.sqrt(rows * observed * (1 - observed) + 1) / (rows + 4)
     ax.vlines(stated, center - reach, center + reach, alpha=0.35)
     ax.plot(stated, observed, "o")
-    ax.plot(*[[stated.min(), stated.max()]] * 2, **GUIDE)
+    ends = np.concatenate([stated, center - reach, center + reach])
+    ax.plot(*[[ends.min(), ends.max()]] * 2, **GUIDE)
     # For a rare class most bins lie near zero, and a square root spreads them out.
     if np.median(stated) < 0.1:
-        top = min(1.05 * max(stated.max(), (center + reach).max()), 1.02)
+        top = min(1.05 * ends.max(), 1.02)
         ticks = [float(f"{tick:.1g}") for tick in top * np.array([0, 0.03, 0.15, 0.4, 0.8])]
         for name in "xy":
             getattr(ax, f"set_{name}scale")("function", functions=(_root, lambda x: x * np.abs(x)))

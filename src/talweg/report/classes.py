@@ -11,7 +11,8 @@ MOST_CLASSES = 30  # in the confusion matrix
 MOST_CURVES = 6
 CURVE_POINTS = 200
 RECALLS = 0.25, 0.5, 0.75, 0.9, 0.99  # for which a threshold is given
-BINS, ROWS_A_BIN = 10, 20  # at most, and at least
+BINS = 3, 10  # at least and at most
+ROWS_A_BIN = 20
 
 
 def describe_classes(
@@ -59,7 +60,7 @@ def _confusion(actual: Any, predicted: Any, names: list[str], shown: list[int]) 
 
 def _calibration(stated: Vector, right: Any, weights: Vector) -> list[dict[str, Any]]:
     """The mean probability and how often it came true, in bins of equally many rows."""
-    count = int(np.clip(len(stated) // ROWS_A_BIN, 1, BINS))
+    count = int(np.clip(len(stated) // ROWS_A_BIN, *BINS))
     bins = np.searchsorted(np.quantile(stated, np.arange(1, count) / count), stated)
     return [
         {

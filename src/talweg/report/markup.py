@@ -30,6 +30,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(number=_number, percent=percent, count="{:,}".format, figure=_figure)
+    environment.filters["probability"] = lambda p: _near_one(p) if p > 0.9 else _number(p)
     environment.globals.update(version=__version__, names=FIGURE_NAMES, in_words=in_words)
     return environment
 

@@ -43,8 +43,8 @@ def compare(
         for position, name in enumerate(names):
             design = plain_design(examples, replace(options, solver=name), name)
             job = Job(Plain(design), split, (examples.seed, 0))
-            # A first step, thrown away, keeps compiling and loading off the clock.
-            Trainee(design, job).run.advance(1)
+            # A few steps, thrown away, keep compiling and loading off the clock.
+            Trainee(design, job).run.advance(3)
             (trained,) = trainer.run([job], (position / len(names), (position + 1) / len(names)))
             error = None
             if split.scored is not None and trained.predicted is not None:
