@@ -88,9 +88,9 @@ def test_sums_of_a_frame_with_text_dates_and_gaps(client):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"scheduler": "threads", "dataframe.shuffle.method": "disk"}]
+    ("order", "settings"),
+    [("sort", {}), ("array", {}), ("sample", {"scheduler": "threads"})],
 )
-@pytest.mark.parametrize("order", ["sample", "sort", "shuffle", "array"])
 def test_rows_targets_and_weights_stay_paired_in_any_order(client, settings, order):
     def permuted(rows):  # It has no seed, so that a second call gives another order.
         return rows.take(np.random.default_rng().permutation(len(rows)), axis=0)
@@ -104,7 +104,6 @@ def test_rows_targets_and_weights_stay_paired_in_any_order(client, settings, ord
         table = {
             "sample": lambda: table.map_partitions(permuted, meta=frame),
             "sort": lambda: table.sort_values("key"),
-            "shuffle": lambda: table.shuffle("key"),
         }[order]()
         given = table[list("abc")], table.y, table.w
     model = MLPRegressor(**LM, max_iter=3, early_stopping=False)

@@ -386,7 +386,7 @@ def test_a_mean_over_terms_in_chunks_and_a_validation_closure():
         (lambda m: fit(m, X, ["a"] * 129), "y must be numbers"),
         (lambda m: fit(m, X, y, loss="log_loss"), "from 0 to 1"),
         (lambda m: fit(network(outputs=2), X, LABELS), "labels must be 0 to 1"),
-        (lambda m: fit(m, X, y, "newton"), "must be one of"),
+        (lambda m: fit(m, X, y, "simplex"), "must be one of"),
         (lambda m: fit(m, X, y, X_val=X), "together"),
         (lambda m: fit(m.requires_grad_(False), X, y), "nothing to train"),
         (lambda m: minimize(m, lambda: m(X).sum(), "lm"), "return its residuals"),
