@@ -3,7 +3,8 @@
 A solver has solved a problem once it covers all but 1e-7 of the fall from the start to the lowest
 value that any solver saw. Calls are those of the function. Their ratios are geometric means over
 the problems that both solve, and lower is better for Talweg. Everyone is at defaults, except that
-"tuned" has its convergence tests off and, for L-BFGS-B, our memory of 20.
+"tuned" has its convergence tests off and, for L-BFGS-B, our memory of 20. Talweg was developed
+on these problems, so all are run again from starts that are moved at random.
 """
 
 import contextlib
@@ -114,14 +115,27 @@ def rows(runs):
         )
 
 
+def move_start(problem, rng):
+    """Change each variable by about 30%, or by about 0.1 if it is zero."""
+    start, noise = problem.start, rng.normal(size=problem.start.size)
+    moved = np.where(start == 0, 0.1 * noise, start * np.exp(0.3 * noise))
+    moved = np.clip(moved, problem.low, problem.high)
+    if np.isfinite(problem.evaluate(moved)[0]).all():
+        problem.start = moved
+
+
 def run(data):
     warnings.simplefilter("ignore")  # trial points overflow
+    rng = np.random.default_rng(100)
     for kind, listed in names().items():
-        problems = (Problem(name, kind.startswith("residual")) for name in listed)
-        runs = [
-            {name: trace(solve, problem) for name, solve in SOLVERS[kind].items()}
-            for problem in problems
-            if not problem.slow
-        ]
-        ratios = ["Talweg's calls over its, until solved", "until each stops"]
-        print_table([f"{len(runs)} {kind}", "solved", *ratios], rows(runs))
+        problems = [Problem(name, kind.startswith("residual")) for name in listed]
+        problems = [problem for problem in problems if not problem.slow]
+        for starts in "CUTEst's starts", "moved starts":
+            solvers = SOLVERS[kind].items()
+            runs = [
+                {name: trace(solve, problem) for name, solve in solvers} for problem in problems
+            ]
+            ratios = ["Talweg's calls over its, until solved", "until each stops"]
+            print_table([f"{len(runs)} {kind}, {starts}", "solved", *ratios], rows(runs))
+            for problem in problems:
+                move_start(problem, rng)
