@@ -31,10 +31,27 @@ def minimizer(minimize, **settings):
     return solve
 
 
-def fitter(least_squares, **settings):
+def our_fitter(fun, jac, problem):
+    return talweg.least_squares(fun, problem.start, jac, bounds=(problem.low, problem.high))
+
+
+def scipys_fitter(**settings):
+    """SciPy refuses equal bounds, so it gets the problem without its fixed parameters."""
+
     def solve(fun, jac, problem):
-        return least_squares(
-            fun, problem.start, jac, bounds=(problem.low, problem.high), **settings
+        free = problem.low < problem.high
+
+        def whole(x):
+            point = problem.start.copy()
+            point[free] = x
+            return point
+
+        return scipy.optimize.least_squares(
+            lambda x: fun(whole(x)),
+            problem.start[free],
+            lambda x: jac(whole(x))[:, free],
+            (problem.low[free], problem.high[free]),
+            **settings,
         )
 
     return solve
@@ -47,19 +64,17 @@ LIMITED = {
 }
 OURS = {"Talweg": minimizer(talweg.minimize)}
 FITTERS = {
-    "Talweg": fitter(talweg.least_squares),
-    "trf": fitter(scipy.optimize.least_squares),
-    "trf, tuned": fitter(
-        scipy.optimize.least_squares, ftol=1e-15, xtol=1e-15, gtol=1e-15, max_nfev=BUDGET
-    ),
-    "dogbox": fitter(scipy.optimize.least_squares, method="dogbox"),
+    "Talweg": our_fitter,
+    "trf": scipys_fitter(),
+    "trf, tuned": scipys_fitter(ftol=1e-15, xtol=1e-15, gtol=1e-15, max_nfev=BUDGET),
+    "dogbox": scipys_fitter(method="dogbox"),
 }
 SOLVERS = {
     "unconstrained": OURS
     | {"BFGS": scipys(method="BFGS"), "BFGS, tuned": scipys(method="BFGS", tol=0)}
     | LIMITED,
     "with bounds": OURS | LIMITED | {name: scipys(method=name) for name in ("TNC", "SLSQP")},
-    "residual": FITTERS | {"lm": fitter(scipy.optimize.least_squares, method="lm")},
+    "residual": FITTERS | {"lm": scipys_fitter(method="lm")},
     "residual with bounds": FITTERS,
 }
 
@@ -86,7 +101,7 @@ def trace(solve, problem):
         values.append(value if inside and np.isfinite(value) else np.inf)
         return output.copy()
 
-    # SciPy refuses some problems, such as those with fixed parameters in least_squares.
+    # SciPy's lm refuses a problem with fewer residuals than parameters.
     refusals = () if solve in (*OURS.values(), FITTERS["Talweg"]) else (ValueError,)
     with contextlib.suppress(Spent, *refusals):
         solve(fun, lambda x: both(x)[1].copy(), problem)
