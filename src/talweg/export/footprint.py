@@ -23,7 +23,7 @@ CODE = {
     "softmax": (1200, 3600, 1700),
     "lookups": (400, 500, 500),
 }
-CALL_FRAMES = 260, 310, 380
+CALL_FRAMES = 300, 350, 420
 LARGE_SINE_FRAME = 450, 450, 750  # libm reduces a large angle in an array of its own
 SAMPLED_ROWS = 200
 
@@ -95,7 +95,7 @@ def _size(model: Model, layout: CLayout, build: int) -> Size:
     needs |= {"lookups": layout.lookups}
     flash += sum(sizes[build] for part, sizes in CODE.items() if needs[part])
 
-    reals = layout.most_inputs * (1 + layout.has_heights) + 2 * (layout.widest + 7)
+    reals = layout.most_inputs * (1 + layout.has_heights) + sum(layout.buffers)
     reals += len(outputs) if needs["softmax"] else 0
     numbers = len(outputs) + (len(columns) + layout.n_derived if layout.n_derived else 0)
     frames = CALL_FRAMES[build] + ("sine" in layout.activations) * LARGE_SINE_FRAME[build]

@@ -36,7 +36,9 @@ class CLayout:
         self.shapes = {inputs.shape for inputs in self.inputs}
         self.activations = {network.activation for network in networks}
         self.links = {network.link for network in networks}
-        self.widest = max(matrix.shape[1] for matrix in self.matrices)
+        # Layers take turns in two arrays, whose lengths are multiples of 8.
+        widths = ([len(b) for each in networks for b in each.biases[k::2]] for k in (0, 1))
+        self.buffers = [(max(each, default=1) + 7) // 8 * 8 for each in widths]
         self.most_inputs = max(len(network.matrices[0]) for network in networks)
         self.has_heights = any(len(network.heights) for network in networks)
         self.n_derived = committee.n_derived
