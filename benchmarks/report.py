@@ -2,7 +2,7 @@
 
 Importing Matplotlib, which a process does once, is timed apart. The last row repeats the members
 of the row before, to stand for a large committee. Then the importances of the default model of
-Ishigami's function, on its training rows, against the exact total Sobol indices, for five seeds.
+Ishigami's function: their largest miss of the exact total Sobol indices, for five seeds.
 """
 
 import tempfile
@@ -59,10 +59,11 @@ def ishigami(rows):
     for seed in range(5):
         X = np.random.default_rng(seed).uniform(-np.pi, np.pi, (rows, 3))
         y = np.sin(X[:, 0]) * (1 + 0.1 * X[:, 2] ** 4) + 7 * np.sin(X[:, 1]) ** 2
-        found.append(talweg.MLPRegressor(random_state=seed).fit(X, y).importance(X))
-    misses = np.abs(found - exact).max(axis=1)
-    means = ", ".join(f"{a:.3f} ({b:.3f})" for a, b in zip(np.mean(found, 0), exact, strict=True))
-    return rows, means, float(np.median(misses)), float(misses.max())
+        model = talweg.MLPRegressor(random_state=seed).fit(X, y)
+        new = np.random.default_rng(5 + seed).uniform(-np.pi, np.pi, (20_000, 3))
+        found.append([model.importance(X), model.importance(new)])
+    own, on_new = np.abs(found - exact).max(axis=2).T
+    return rows, *(f"{miss:.3f}" for miss in (np.median(own), own.max(), on_new.max()))
 
 
 def run(data):
@@ -70,5 +71,5 @@ def run(data):
     measure(*SHAPES[0])  # compiles
     header = ["table", "targets", "classes", "networks", "quick fit", "linear", "figures", "page"]
     print_table([*header, "kB"], (measure(*shape) for shape in SHAPES))
-    header = ["rows", "mean importances (exact)", "largest miss: median", "worst"]
-    print_table(header, map(ishigami, (500, 1000, 2000)))
+    header = ["training rows", "median miss on them", "worst", "worst on 20,000 new rows"]
+    print_table(header, map(ishigami, (200, 500, 1000, 2000)))

@@ -64,9 +64,6 @@ def test_the_default_fit_is_set_beside_a_linear_one(tmp_path):
     lead = 1 - page.findings["held_out"]["rmse"] / page.findings["linear"]["rmse"]
     assert lead > 0.9
     assert f"The RMSE is {lead:.1%} below" in page.text or f"{lead:.2%} below" in page.text
-    leader, rows = page.findings["candidates"][0], page.findings["held_out"]["rows"]
-    assert f"RMSE on {leader['error_rows']} rows" in page.text
-    assert (f"on all {rows}" in page.text) == (leader["error_rows"] < rows)
 
 
 def test_a_fit_to_noise_is_not_praised(tmp_path):
@@ -105,12 +102,20 @@ def test_a_classifier_of_noise_is_not_praised(tmp_path):
 
 def test_a_committee_on_one_fold_is_not_called_a_single_start(tmp_path, noisy):
     X, y = noisy
-    model = talweg.MLPRegressor(effort="quick", random_state=0)
+    model = talweg.MLPRegressor(4, max_iter=5, random_state=0)
     model.fit(X[:200], y[:200], X_val=X[200:], y_val=y[200:])
     assert model.held_out_predictions_.shape == (100,)
     page = Page(tmp_path, X[:200], y[:200], model)
     assert f"blends {len(model.model_.members)} networks" in page.text
     assert "One start" not in page.text
+
+
+def test_errors_of_designs_say_which_rows_they_are_on(tmp_path, noisy):
+    page = Page(tmp_path, *noisy, hidden_layer_sizes=4, max_iter=3)
+    leader = page.findings["candidates"][0]
+    assert leader["error_rows"] < 300 == page.findings["held_out"]["rows"]
+    assert f"RMSE on {leader['error_rows']} rows" in page.text and "on all 300" in page.text
+    assert f"{leader['error_on_all']:#.3g}" in page.text
 
 
 def test_held_out_predictions_give_the_held_out_error_and_stay_out_of_the_file(tmp_path, noisy):

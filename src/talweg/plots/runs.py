@@ -20,7 +20,13 @@ VALUE_COST = 0.4  # of a value with its gradient: 2 operations a weight against 
 MEASURES = {"steps": "steps", "cost": "cost, in gradients", "seconds": "seconds"}
 MOST_LINES = 5  # that can be told apart where they cross
 FAMILIES = {
-    "Steps along the gradient, or weight by weight": ("gd", "momentum", "steepest", "rprop", "quickprop"),
+    "Gradient steps, and a step for each weight": (
+        "gd",
+        "momentum",
+        "steepest",
+        "rprop",
+        "quickprop",
+    ),
     "Steps that use curvature": ("cg", "scg", "bfgs", "lbfgs", "lm"),
     "Mini-batches, where a step is an epoch": ("sgd", "rmsprop", "adam", "soap"),
 }

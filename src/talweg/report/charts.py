@@ -179,7 +179,7 @@ def response(ax: Axes, curve: dict[str, Any], all_curves: list[dict[str, Any]]) 
 
 def learning(ax: Axes, history: dict[str, Any]) -> None:
     training, validation = (np.array(history[key], float) for key in ("value", "validation"))
-    ax.plot(training, label="training", marker="o" if len(training) < 3 else None)
+    ax.plot(training, label="training")
     if np.isfinite(validation).any():
         ax.plot(validation, label="validation")
         ax.plot(np.nanargmin(validation), np.nanmin(validation), "o", color=COLORS[1])
