@@ -49,6 +49,7 @@ def fit(
     solver: Solver = "auto",
     hidden: Layers = None,
     restarts: Annotated[int | None, option("N", "Keep the best of N starts.", min=1)] = None,
+    max_weights: Annotated[int | None, option("N", "Make one network this small.", min=2)] = None,
     scheduler: Annotated[str | None, option("ADDRESS", "Train on this Dask cluster.")] = None,
     training: Training,
     reading: Reading,
@@ -65,6 +66,7 @@ def fit(
         solver=solver,
         effort=effort,
         restarts=restarts,
+        max_weights=max_weights,
         **training,
     )
     with _connected(scheduler):

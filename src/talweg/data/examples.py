@@ -60,13 +60,14 @@ class Examples:
     wild_rows: tuple[int, ...] = ()  # left out for their targets
     cautions: tuple[Caution, ...] = ()
 
-    def without(self, wild_rows: Sequence[int]) -> "Examples":
-        rows = self.rows.map(without_rows, wild_rows)
+    def on(self, rows: Rows) -> "Examples":
+        """The examples with only these of their rows."""
         n_rows, inputs, targets = rows.add_up(_measure, self.schema.columns)
+        return replace(self, rows=rows, n_rows=n_rows, inputs=inputs, targets=targets)
+
+    def without(self, wild_rows: Sequence[int]) -> "Examples":
         left_out = tuple(sorted({*self.wild_rows, *wild_rows}))
-        return replace(
-            self, rows=rows, n_rows=n_rows, inputs=inputs, targets=targets, wild_rows=left_out
-        )
+        return replace(self.on(self.rows.map(without_rows, wild_rows)), wild_rows=left_out)
 
     @cached_property
     def sample(self) -> Shard:

@@ -40,6 +40,7 @@ class BaseMLP(Understanding):
     effort: str = "standard"
     alpha: float | str | None = None
     loss: str | None = None
+    max_weights: int | None = None
     restarts: int | None = None
     max_iter: int | None = None
     tol: float | None = None

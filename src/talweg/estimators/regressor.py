@@ -30,6 +30,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     loss : {"squared_error", "absolute_error", "quantile", "huber", "poisson", "gamma"}
     quantile : float
         The share of targets that predictions should lie above, for `loss="quantile"`.
+    max_weights : int
+        The most weights and biases in the whole model, which then is one small network.
     restarts : int
         Random starts of each network, of which the best is kept.
     max_iter : int

@@ -54,6 +54,7 @@ class Options:
     loss: str | None = None
     quantile: float | None = None
     class_weight: Any = None
+    max_weights: int | None = None
     restarts: int | None = None
     max_iter: int | None = None
     tol: float | None = None
@@ -78,7 +79,7 @@ class Options:
         resolve_loss(self.task, self.loss, quantile=self.quantile)
         if self.dtype not in ("float32", "float64", np.float32, np.float64):
             raise ValueError(f"dtype must be 'float32' or 'float64', not {self.dtype!r}.")
-        for name in ("restarts", "batch_size", "n_iter_no_change"):
+        for name in ("max_weights", "restarts", "batch_size", "n_iter_no_change"):
             self._require(name, "a whole number from 1 up", Integral, lambda n: n > 0)
         self._require("n_jobs", "a whole number other than 0", Integral, lambda n: n != 0)
         self._require("validation_fraction", "between 0 and 1", Real, lambda share: 0 < share < 1)
@@ -111,6 +112,13 @@ class Options:
     def hidden(self) -> tuple[int, ...] | None:
         sizes = self.hidden_layer_sizes
         return None if sizes is None else tuple(sizes) if np.iterable(sizes) else (sizes,)
+
+    def check_weights(self, count: int) -> None:
+        if self.max_weights is not None and count > self.max_weights:
+            raise ValueError(
+                f"This takes {count:,} weights, and max_weights is {self.max_weights:,}. Only a "
+                "fresh call of fit shrinks a model; otherwise give smaller hidden_layer_sizes."
+            )
 
     def stopping(self) -> Stopping:
         tol = DEFAULT_TOL[np.dtype(self.dtype).name] if self.tol is None else self.tol

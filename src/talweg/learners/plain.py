@@ -55,6 +55,7 @@ def plain_design(
         if like.weights.dtype == np.float64:
             options = replace(options, dtype="float64")
         setup = Setup(options, Encoding(net.features), head)
+    options.check_weights(net.n_weights)
     alpha = DEFAULT_ALPHA if options.alpha is None else options.alpha
     design = setup.design(net, method, options.stopping(), alpha)
     return replace(design, derived=like.derived) if like else design

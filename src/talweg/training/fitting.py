@@ -16,6 +16,7 @@ from talweg.learners.trainer import Trainer
 from talweg.network.rows import LocalRows
 from talweg.training.reading import read_examples
 from talweg.training.resuming import Start
+from talweg.training.small.recipe import SmallRecipe
 from talweg.training.warm import WarmStart
 
 __all__ = ["Fit", "Interrupted", "Options", "fit"]
@@ -43,10 +44,16 @@ def fit(
             examples = without_wild_rows(examples, options)
         if start is not None:
             return WarmStart(examples, options, trainer, start).fit()
-        if options.solver != "auto":
-            return fit_named(examples, options, trainer)
-        recipe = _recipe(examples, options, trainer)
-        return run_to_end(trainer, recipe.train, recipe.conclude)
+        if options.max_weights is not None:
+            return SmallRecipe(examples, options, watch, _full_fit).fit()
+        return _full_fit(examples, options, trainer)
+
+
+def _full_fit(examples: Examples, options: Options, trainer: Trainer) -> Fit:
+    if options.solver != "auto":
+        return fit_named(examples, options, trainer)
+    recipe = _recipe(examples, options, trainer)
+    return run_to_end(trainer, recipe.train, recipe.conclude)
 
 
 def _recipe(

@@ -41,6 +41,9 @@ class Stream:
         """One more iteration for each network of the model, on these rows."""
         # A committee's networks each have their own encoding, so only a single network grows.
         grows = model is None or len(model.members) == 1
+        if model is not None and self.options.max_weights is not None:
+            self.options.check_weights(sum(m.architecture.n_weights for m in model.members))
+            grows = False
         examples = self._read(X, y, model, grows and not is_distributed(X), rows)
         members: list[Member | None] = [None]
         if model is not None:

@@ -37,6 +37,7 @@ class WarmStart:
         self.options, self.trainer, self.earlier = options, trainer, start.model
         members = start.model.members
         _check_networks(members, options)
+        options.check_weights(sum(member.architecture.n_weights for member in members))
         self.examples, self.members = examples, [released(each, examples) for each in members]
         self.split, self.is_new = plain_split(examples, options), examples.validation is not None
         self.is_known = False  # whether the model has met every row before

@@ -1,0 +1,1 @@
+"""`max_weights`: one small network that learns from the committee of a full fit."""
