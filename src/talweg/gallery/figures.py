@@ -174,7 +174,7 @@ def growing(figure: Figure) -> None:
 
 
 def fitted_models(figure: Figure) -> None:
-    """What the default model makes of a curve, and of two classes
+    """A fitted curve with its interval, and a decision boundary
 
     The noise on the left grows with x, and the interval that is meant to hold 90% of new points
     grows with it. On the right, the line is where both classes are equally likely, and the shading
