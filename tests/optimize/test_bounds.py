@@ -77,6 +77,15 @@ def test_a_box_narrower_than_a_difference_step():
     assert result.x[0] - 1 == approx(3e-8, rel=1e-3)
 
 
+@pytest.mark.parametrize("method", ["lbfgs", "bfgs", "cg", "gd"])
+def test_an_infinite_slope_at_a_bound(method):
+    def both(x):
+        return np.sqrt(x[0]) + (x[1] - 1) ** 2, [0.5 / np.sqrt(x[0]), 2 * (x[1] - 1)]
+
+    result = talweg.minimize(both, [1, 3], True, method=method, bounds=[(0, None)])
+    assert result.success and result.x == approx([0, 1])
+
+
 def test_everything_fixed():
     result = talweg.minimize(lambda x: x @ x, [0, 0], bounds=[(1, 1), (2, 2)])
     assert result.success and list(result.x) == [1, 2] and result.nfev == 1

@@ -111,7 +111,10 @@ class Scalar(UserFunction):
 
     def value_and_gradient(self, x: Vector) -> tuple[float, Vector]:
         value = self.output(x)
-        return value, self.derivative(x, value) if isfinite(value) else np.full(x.size, nan)
+        gradient = self.derivative(x, value) if isfinite(value) else np.full(x.size, nan)
+        if self.box is not None and (endless := np.isinf(gradient)).any():
+            gradient[endless & self.box.blocks(x, -gradient)] = 0.0  # as for √x at its bound of 0
+        return value, gradient
 
     def gradient(self, x: Vector) -> Vector:
         return self.derivative(x, None) if callable(self.jac) else super().gradient(x)

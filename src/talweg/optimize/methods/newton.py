@@ -34,7 +34,7 @@ class Newton(LineMethod):
 
 
 class _Newton(LineStepper):
-    failed = False
+    failed = False  # whether the last search did, so that the next one goes along −g
 
     def start(self, x: Vector) -> Point:
         check_matrices(Newton.name, x.size, count=4)
@@ -52,9 +52,8 @@ class _Newton(LineStepper):
         self.failed, self.hessian = False, dense_hessian(self.objective, point.x, point.gradient)[0]
         if not (np.isfinite(self.hessian).all() and self.hessian.any()):
             return super().first_turn(point)
-        return self.keep_inside(
-            point, self.direction_of(np.full(point.x.size, True), point.gradient), self.direction_of
-        ), 1.0
+        direction = self.direction_of(np.full(point.x.size, True), point.gradient)
+        return self.keep_inside(point, direction, self.direction_of), 1.0
 
     def direction_of(self, free: Mask, gradient: Vector) -> Vector:
         direction, hessian = np.zeros(free.size), self.hessian[np.ix_(free, free)]

@@ -22,6 +22,7 @@ ATTEMPTS = 50  # each at least halves the radius
 RESTRAINT = 100  # the most that a parameter's scale exceeds the length of its column
 FADING = 0.95  # the share of a column's former length that still counts after an iteration
 VANISHED = 1e-3  # a column that shrinks so much more than the residuals has lost its effect
+OBJECTIONS = 8  # attempts after which such a step is taken after all
 REFINEMENTS = 3  # of a step, on the second-order model
 SMALL = 3e5  # multiply-adds in JᵀJ, above which refinements take more time than they save
 SLIGHT = 0.05  # of the promised fall and of the value after it: not worth a further refinement
@@ -34,6 +35,12 @@ class _Linearized(NamedTuple):
     jacobian: Matrix
     normal: Matrix  # JᵀJ
     lengths: Vector  # of the Jacobian's columns
+
+
+def _keeps_effects(here: _Linearized, there: _Linearized) -> bool:
+    """Whether each parameter's effect is finite, and has not vanished beside the residuals."""
+    least = VANISHED * here.lengths * (norm(there.residuals) / norm(here.residuals))
+    return bool(((least <= there.lengths) & (there.lengths < inf)).all())
 
 
 class _Bend:
@@ -92,12 +99,8 @@ class TrustRegion(Stepper):
             change = jacobian @ step
             promised = -change.dot(residuals + change / 2)
             if not (rounding := ROUNDING * objective.epsilon * point.value) < abs(promised) < inf:
-                if (
-                    free is ALL
-                    and not damping
-                    and promised < inf
-                    and self._solver(ALL).least > WELL_POSED
-                ):
+                exact = free is ALL and not damping and self._solver(ALL).least > WELL_POSED
+                if exact and promised <= rounding:
                     fall = f"about {abs(promised):.3g}, within {rounding:.3g}"
                     raise Halt(Reason.CONVERGED, f"Converged: the value can fall by {fall}.")
                 return None
@@ -115,8 +118,7 @@ class TrustRegion(Stepper):
                 self.bend_helps = norm(error - bend.at(step)) < norm(error)
             if value < point.value:
                 there = self._linearize(new)
-                kept = there.lengths * norm(residuals) >= VANISHED * lengths * norm(there.residuals)
-                if attempt < 8 and not kept.all():
+                if attempt < OBJECTIONS and not _keeps_effects(here, there):
                     value = inf
             self._resize(norm(self.scale * step), (point.value - value) / promised)
             if value < point.value:
