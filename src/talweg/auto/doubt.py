@@ -35,7 +35,7 @@ def calibrate_with_doubt(
     own, theirs = (
         average((p - held_out.actual) ** 2, rows) + 1e-300 for p in (predicted, by_waves)
     )
-    gain = np.minimum(own / theirs, 1)  # a model that errs less than the waves has less to doubt
+    gain = own / theirs  # The doubt is in proportion to the errors that the model makes.
     disagreement = blend(members, rows.table, with_variance=True)[1]
     spread = calibrate(examples, members, held_out, noise, disagreement, gain * doubts)
     n_rows = len(predicted)

@@ -12,7 +12,7 @@ import numpy as np
 from talweg.auto.recipe import SCREENINGS, Recipe, bounded_head
 from talweg.auto.result import Fit, to_members
 from talweg.auto.rivals import Rival, conclude_with_waves, held_out_rows
-from talweg.auto.wild import find_wild_rows
+from talweg.auto.slips import find_slips
 from talweg.data.examples import Examples, Split
 from talweg.learners.costs import lm_iteration
 from talweg.learners.design import Setup
@@ -49,14 +49,10 @@ class FewRows:
     @classmethod
     def for_table(cls, examples: Examples, options: Options, trainer: Trainer) -> "FewRows | None":
         """The recipe, if it suits these rows in this process's memory and the user's settings."""
-        if (
-            examples.n_rows > MOST_ROWS[options.effort]
-            or examples.folds.n_keys < FEWEST_BLOCKS
-            or (examples.targets.count < examples.n_rows).any()
-        ):
+        if examples.n_rows > MOST_ROWS[options.effort] or examples.folds.n_keys < FEWEST_BLOCKS:
             return None
         recipe = cls(examples, options, trainer)
-        return recipe if Waves(recipe.setup).cost(examples.n_rows) < inf else None
+        return recipe if recipe.waves.cost(examples.n_rows) < inf else None
 
     def train(self) -> None:
         rules = [
@@ -65,10 +61,10 @@ class FewRows:
         first = 0.3 if rules else 0.7  # the waves' part of the progress
         self._solve(0, first)
         for _ in range(0 if self.options.classify else SCREENINGS):
-            waves = self._latest()
-            if not (wild_rows := find_wild_rows(self.examples, waves.members, waves.left_out)):
+            shard = self.examples.rows.add_up(lambda part: part)
+            if not (slips := find_slips(self.waves, shard, self._latest(), self.examples.seed)):
                 break
-            self._begin(self.examples.without(wild_rows))
+            self._begin(self.examples.without(slips))
             self._solve(first, first)
         self.trainer.span, left = (first, 1.0), self._left()
         if left > min(rules, default=inf):
@@ -93,14 +89,13 @@ class FewRows:
         self.examples, self.encoder = examples, Encoder(examples)
         head = bounded_head(self.loss, examples, False)
         self.setup = Setup(self.options, Encoding(self.encoder.plain), head)
+        self.waves = Waves.for_table(self.setup, examples)
         count = 1 if self.has_one_split else min(FOLDS, examples.folds.n_keys)
         share = 1 / (FOLDS if self.has_one_split else count)
         self.splits = [examples.split(fold, share) for fold in range(count)]
 
     def _solve(self, start: float, end: float) -> None:
-        examples = self.examples
-        has_groups = examples.groups is not None and examples.time is None
-        learner = Waves(self.setup, examples.folds.keys if has_groups else None)
+        examples, learner = self.examples, self.waves
         # In time order the latest rows are held out first, and then learned too.
         splits = self.splits if self.has_one_split else []
         splits = splits if examples.validation is not None else [*splits, Split(examples.rows)]

@@ -137,10 +137,12 @@ class _Tally:
         matrix = self._model.schema.matrix(inputs)
         outside = self._model.schema.outside_range(matrix, inputs)
         self.rows += len(matrix)
-        self.outside += int(outside.any(axis=1).sum())
+        is_outside = self._model.outside_range(matrix, inputs)
+        self.outside += int(is_outside.sum())
         self._gapped += inputs.height - inputs.drop_nulls().height
         names = (column.name for column in self._model.schema.columns)
         self._columns += Counter(dict(zip(names, outside.sum(axis=0).tolist(), strict=True)))
+        self._columns += Counter({"in a hole": int((is_outside & ~outside.any(axis=1)).sum())})
         return matrix
 
     def notes(self) -> list[str]:

@@ -118,8 +118,8 @@ class BaseMLP(Understanding):
         return gradient[:, 0] if gradient.shape[1] == 1 else gradient
 
     def outside_range(self, X: Any) -> Any:
-        """Whether each row has a value beyond the training range, or a level not seen there."""
-        return self._fitted().schema.outside_range(self._matrix(X), X).any(axis=1)
+        """Whether each row is beyond the training range, in a hole in it, or has a new level."""
+        return self._fitted().outside_range(self._matrix(X), X)
 
     def curvature(self, X: Any, y: Any, sample_weight: Any = None) -> Curvature:
         """The curvature of the training error on these rows, at the leading network's weights."""

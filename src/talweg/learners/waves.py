@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from talweg.data.copies import find_copies
-from talweg.data.examples import gather
+from talweg.data.examples import Examples, gather
 from talweg.learners.design import Setup
 from talweg.learners.learner import Job, Step, Trained, Unfinished, Watch
 from talweg.learners.options import Options
@@ -33,6 +33,7 @@ SEARCHED_ROWS = {"quick": 100, "standard": 250, "thorough": 500}  # for the kern
 MOST_ROWS = 5000  # for the output layer
 MOST_FEATURES = 150
 MOST_TUNED = 0.7  # caps the allowance for settings that were fitted to the same rows
+USUAL_DOUBT = 0.9  # the quantile of left-out rows
 WORK_A_CUBE = 1500.0  # multiply-adds of a search, for the cube of its rows
 # The options that waves can honour, beside the default loss. Any other must be at its default.
 HONOURED = ("task", "effort", "loss", "class_weight", "dtype", "n_jobs", "random_state")
@@ -72,6 +73,13 @@ class Waves:
 
     setup: Setup
     groups: Indices | None = None
+    has_gaps: bool = False  # in the targets
+
+    @classmethod
+    def for_table(cls, setup: Setup, examples: Examples) -> "Waves":
+        has_groups = examples.groups is not None and examples.time is None
+        has_gaps = bool((examples.targets.count < examples.n_rows).any())
+        return cls(setup, examples.folds.keys if has_groups else None, has_gaps)
 
     def cost(self, n_rows: int) -> float:
         options, link = self.setup.options, self.setup.head.link
@@ -81,6 +89,7 @@ class Waves:
             or options.loss_function != default.loss_function
             or not 0 < len(self.setup.encoding.features) <= MOST_FEATURES
             or not link.factor.any()
+            or self.has_gaps
         ):
             return inf
         searched = min(n_rows, SEARCHED_ROWS[options.effort])
@@ -230,6 +239,8 @@ def _error_bars(form: TableForm, solution: Solution, left_out: Matrix, n_columns
     draws = _network(form, solution, solution.draws, Link.numbers(np.zeros(count)))
     doubts = variances * _for_all_targets(form, solution.doubts) * np.where(logs, left_out**2, 1)
 
+    usual = np.quantile(solution.doubts / solution.scales, [USUAL_DOUBT]) + 1e-300
+
     # On a log scale the noise's variance is a·mean² + b, which is near b·exp(2 asinh(mean√(a/4b))).
     noises = np.maximum(variances * _for_all_targets(form, solution.noises), 1e-150)
     typical = np.exp(2 * center * logs)
@@ -239,4 +250,4 @@ def _error_bars(form: TableForm, solution: Solution, left_out: Matrix, n_columns
     net = Architecture(features, (), len(rates), "identity")
     weights = 2 * np.eye(len(rates) + 1, len(rates)).ravel()
     noise = Member(net, weights, Link.numbers(np.log(least), logs=True))
-    return ErrorBars(Doubt(draws, scales, logs.astype(float)), doubts, noise, allowance)
+    return ErrorBars(Doubt(draws, scales, logs.astype(float), usual), doubts, noise, allowance)

@@ -52,6 +52,14 @@ def _model(model: Model) -> Checks:
         yield is_regression, "it has error bars for classes"
         yield from _member(model.spread.noise, schema)
         yield from _spread(model.spread, schema)
+    if (territory := model.territory) is not None:
+        width, balls = len(schema.columns), len(territory.radii)
+        shapes = (width,), (width,), (2, width), (balls, (territory.scales > 0).sum()), (balls,)
+        fits = tuple(each.shape for each in territory) == shapes
+        yield (
+            fits and all(np.isfinite(each).all() for each in territory),
+            "its map of rows is faulty",
+        )
     is_flat = model.summary.get("flat_target")
     yield not is_flat or len(schema.targets) == 1, "it gives one number for several targets"
 
@@ -118,7 +126,8 @@ def _spread(spread: Spread, schema: Schema) -> Checks:
     if spread.doubt is not None:
         yield from _member(spread.doubt.network, schema)
         yield spread.doubt.network.link.kind == "numbers", fault
-        for each in spread.doubt[1:]:
+        yield spread.doubt.usual.shape == (1,) and spread.doubt.usual[0] > 0, fault
+        for each in spread.doubt.scales, spread.doubt.is_relative:
             yield each.shape == (width,) and np.isfinite(each).all(), fault
     if spread.ignorance is not None:
         *variances, is_relative = spread.ignorance

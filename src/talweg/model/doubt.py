@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from talweg.model.member import Member
 from talweg.optimize.objective import Matrix, Vector
 
+MOST_DISTRUST = 4.0  # on the variance
+
 
 class Doubt(NamedTuple):
     """Each output of `network` is a draw from the posterior, less its mean.
@@ -19,13 +21,20 @@ class Doubt(NamedTuple):
     network: Member
     scales: Vector
     is_relative: Vector
+    usual: Vector  # one number: a mean square of the outputs that few left-out rows went beyond
 
     def draws(self, table: Matrix, mean: Matrix) -> NDArray[Any]:
         """How functions that fit the data as well depart from `mean`, as [row, draw, target]."""
-        return self.network.predict(table)[:, :, None] * self._scales(mean)[:, None]
+        return self._outputs(table)[:, :, None] * self._scales(mean)[:, None]
 
     def variance(self, table: Matrix, mean: Matrix) -> Matrix:
-        return np.mean(self.network.predict(table) ** 2, axis=1)[:, None] * self._scales(mean) ** 2
+        return np.mean(self._outputs(table) ** 2, axis=1)[:, None] * self._scales(mean) ** 2
+
+    def _outputs(self, table: Matrix) -> Matrix:
+        """No row has tested the kernel that far from the others, so it is trusted less there."""
+        outputs = self.network.predict(table)
+        excess = np.mean(outputs**2, axis=1, keepdims=True) / self.usual
+        return outputs * np.sqrt(excess.clip(1, MOST_DISTRUST))
 
     def _scales(self, mean: Matrix) -> Matrix:
         return self.scales * np.where(self.is_relative, mean, 1)

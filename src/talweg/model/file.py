@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -26,6 +26,7 @@ from talweg.model.member import Member
 from talweg.model.migration import from_version_1
 from talweg.model.model import Model
 from talweg.model.spread import Ignorance, Spread
+from talweg.model.territory import Territory
 from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Shape
 
@@ -47,6 +48,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "spread": model.spread and _describe_spread(model.spread, store),
         "derived": _describe_derived(model.members, store),
         "smooth": model.smooth,
+        "territory": model.territory and list(map(store, model.territory)),
         "summary": model.summary,
     }
     arrays = store.arrays
@@ -173,6 +175,8 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
         spread = Spread(noise, levels, scores, floor, ignorance, doubt)
     loss = LOSSES[document["loss"]["name"]](**document["loss"]["settings"])
     model = Model(schema, loss, members, spread, document["summary"], bool(document["smooth"]))
+    if names := document.get("territory"):
+        model = replace(model, territory=Territory(*(arrays[name] for name in names)))
     check_consistency(model)
     return model
 

@@ -15,6 +15,7 @@ from talweg.losses.loss import Loss
 from talweg.model.member import Member
 from talweg.model.spread import Spread
 from talweg.model.summary import Summary
+from talweg.model.territory import Territory
 from talweg.optimize.objective import Matrix
 
 CHUNK_WORK = 5e7  # multiply-adds: enough to dwarf the interpreter's share
@@ -34,6 +35,12 @@ class Model:
     spread: Spread | None = None
     summary: Summary = field(default_factory=Summary, repr=False)
     smooth: bool = False  # whether it computes in float64, whatever its weights are kept in
+    territory: Territory | None = None
+
+    def outside_range(self, matrix: NDArray[Any], X: Any = None) -> NDArray[np.bool_]:
+        """Whether each row has a cell outside the training range, or lies in a hole inside it."""
+        outside: Any = self.schema.outside_range(matrix, X).any(axis=1)
+        return outside if self.territory is None else outside | self.territory.is_far(matrix)
 
     def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
         """The targets, or the probability of each class."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from talweg.auto.few_rows import FewRows
+from talweg.auto.holes import with_holes
 from talweg.auto.recipe import Recipe
 from talweg.auto.result import Fit, Interrupted, best_of, run_to_end
 from talweg.auto.screening import without_wild_rows
@@ -14,9 +15,11 @@ from talweg.learners.options import Options
 from talweg.learners.plain import Plain, plain_design, plain_split
 from talweg.learners.trainer import Trainer
 from talweg.network.rows import LocalRows
+from talweg.training.by_evidence import ByEvidence
 from talweg.training.reading import read_examples
 from talweg.training.resuming import Start
 from talweg.training.small.recipe import SmallRecipe
+from talweg.training.stand_in import has_waves, without_waves
 from talweg.training.warm import WarmStart
 
 __all__ = ["Fit", "Interrupted", "Options", "fit"]
@@ -42,23 +45,35 @@ def fit(
     with single_threaded_blas():
         if options.solver == "auto":
             examples = without_wild_rows(examples, options)
-        if start is not None:
+        if start is not None and not _solves_afresh(examples, options, start):
+            start = start._replace(model=without_waves(start.model))
             return WarmStart(examples, options, trainer, start).fit()
         if options.max_weights is not None:
-            return SmallRecipe(examples, options, watch, _full_fit).fit()
-        return _full_fit(examples, options, trainer)
+            return with_holes(
+                SmallRecipe(examples, options, watch, _full_fit).fit(), examples, False
+            )
+        fit = _full_fit(examples, options, trainer)
+        return with_holes(fit, examples, options.solver == "auto" or options.alpha == "evidence")
 
 
 def _full_fit(examples: Examples, options: Options, trainer: Trainer) -> Fit:
-    if options.solver != "auto":
+    if options.solver != "auto" and not ByEvidence.suits(examples, options):
         return fit_named(examples, options, trainer)
     recipe = _recipe(examples, options, trainer)
     return run_to_end(trainer, recipe.train, recipe.conclude)
 
 
+def _solves_afresh(examples: Examples, options: Options, start: Start) -> bool:
+    """Waves are solved exactly, so a start is of use only if it knows more rows than these."""
+    is_as_large = examples.n_rows >= start.model.summary["rows"]
+    return options.solver == "auto" and is_as_large and has_waves(start.model)
+
+
 def _recipe(
     examples: Examples, options: Options, trainer: Trainer
-) -> FewRows | Recipe | SampledRecipe:
+) -> ByEvidence | FewRows | Recipe | SampledRecipe:
+    if options.solver != "auto":
+        return ByEvidence(examples, options, trainer)
     if not isinstance(examples.rows, LocalRows):
         return SampledRecipe(examples, options, trainer)
     return FewRows.for_table(examples, options, trainer) or Recipe(examples, options, trainer)

@@ -19,6 +19,7 @@ from talweg.optimize.minibatch.adam import Adam
 from talweg.training.growth import Growth, closed, opened
 from talweg.training.reading import read_examples
 from talweg.training.resuming import Marks, inheriting, released, row_marks
+from talweg.training.stand_in import without_waves
 
 
 class Stream:
@@ -39,6 +40,7 @@ class Stream:
 
     def feed(self, X: Any, y: Any, model: Model | None, **rows: Any) -> Fit:
         """One more iteration for each network of the model, on these rows."""
+        model = model and without_waves(model)
         # A committee's networks each have their own encoding, so only a single network grows.
         grows = model is None or len(model.members) == 1
         if model is not None and self.options.max_weights is not None:

@@ -1,6 +1,6 @@
 """The chance of the targets under a kernel (Rasmussen and Williams 2006, chapter 5).
 
-Each target's mean is integrated out, and its scale is set to the likeliest that leaves enough noise.
+Each target's mean is integrated out, and its scale is the likeliest that leaves enough noise.
 """
 
 from typing import NamedTuple
@@ -130,7 +130,7 @@ class Evidence:
 def _restricted_likelihood(
     covariance: Matrix, targets: Matrix, least_scales: Vector
 ) -> tuple[float, Matrix, Matrix, float]:
-    """The `value`, `precision`, `solved` and `strain` of a factorization. It overwrites `covariance`."""
+    """The four fields of a factorization from `value` on. It overwrites `covariance`."""
     factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError
