@@ -37,8 +37,12 @@ class Plain:
 
 
 def full_batch_solver(net: Architecture, options: Options) -> str:
+    return "lm" if suits_gauss_newton(net, options) else "lbfgs"
+
+
+def suits_gauss_newton(net: Architecture, options: Options) -> bool:
     small = net.n_weights**2 * net.n_outputs <= MOST_WEIGHTS_FOR_LM**2
-    return "lm" if small or options.alpha == "evidence" else "lbfgs"
+    return small or options.alpha == "evidence"
 
 
 def plain_design(

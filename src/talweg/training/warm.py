@@ -13,7 +13,13 @@ from talweg.learners import costs
 from talweg.learners.design import Design
 from talweg.learners.learner import Job, Trained
 from talweg.learners.options import EFFORTS, Options
-from talweg.learners.plain import Plain, full_batch_solver, plain_design, plain_split
+from talweg.learners.plain import (
+    Plain,
+    full_batch_solver,
+    plain_design,
+    plain_split,
+    suits_gauss_newton,
+)
 from talweg.learners.trainer import Trainer
 from talweg.losses.loss import Scored
 from talweg.model.member import Member
@@ -81,7 +87,8 @@ class WarmStart:
         # The networks of a committee share a budget, however many they are.
         n_rows, work = self.split.n_training_rows, COMMITTEE_WORK / len(self.members)
         work *= total_work(EFFORTS[options.effort], examples.n_rows, net)
-        if options.solver == "auto" and solver != "lm" and isinstance(examples.rows, LocalRows):
+        is_large = options.solver == "auto" and not suits_gauss_newton(net, options)
+        if is_large and isinstance(examples.rows, LocalRows):
             size = min(BATCH, n_rows)
             steps = max(round(work / (CHECKPOINTS * costs.soap_step(net, size))), 1)
             solver = SOAP(RATE, batch_size=size, schedule="linear", steps_per_iteration=steps)
