@@ -7,11 +7,11 @@ import numpy as np
 
 from talweg.data.columns import UNSEEN
 from talweg.data.examples import Examples
-from talweg.losses.link import Link
+from talweg.losses.link import Link, with_logs
 from talweg.losses.loss import Scored, average
 from talweg.model.member import Member
 from talweg.model.model import blend
-from talweg.model.spread import Ignorance, Spread
+from talweg.model.spread import Ignorance, Spread, log_slope
 from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS
 from talweg.optimize.objective import Matrix, Vector
@@ -48,12 +48,19 @@ def calibrate(
         network, link=replace(network.link, offset=network.link.offset + np.log(factor))
     )
     total = factor * variance + disagreement + doubts
+    held_out_values = held_out.actual, held_out.predicted
+    # In plain units, the low bound of a skewed target would hang on the last digits of its score.
+    is_positive = np.all([member.link.logs for member in members], axis=0)
+    is_positive &= (examples.targets.low > 0) & ~(np.fmin(*held_out_values) <= 0).any(axis=0)
+    ratios = np.subtract(*(with_logs(values, is_positive) for values in held_out_values))
+    errors = np.where(is_positive, ratios / log_slope(held_out.predicted, total), errors)
     levels, scores = _quantile_curve(errors / np.sqrt(total))
     # A committee averages away more scatter than the few networks that a held-out row met. That
     # shows on small tables, so it counts by the share of all rows that were held out.
     share = min(1.0, len(errors) / examples.n_rows)
     scores *= np.sqrt(1 - share / 2 * np.mean(disagreement / total, axis=0))
     floor = np.min([member.link.floor for member in members], axis=0)
+    floor = np.where(is_positive, TINY, floor)
     return Spread(network, levels, scores, floor, _ignorance(examples, members))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from talweg.losses.link import LARGEST_LOG
 from talweg.model.doubt import Doubt
 from talweg.model.member import Member
 from talweg.optimize.objective import Matrix, Vector
@@ -34,6 +35,7 @@ class Spread:
 
     `noise` predicts a variance from the columns and the predictions, side by side. The share
     `levels[i]` of held-out targets lay below the prediction plus `scores[i]` standard deviations.
+    A floor above zero marks a positive target, for which those are counted on a log scale.
     """
 
     noise: Member
@@ -59,7 +61,19 @@ class Spread:
         seen = NormalDist().inv_cdf(self.levels[0 if level < 0.5 else -1])
         reach *= max(1.0, normal / seen) if seen else 1.0
         margin = np.sqrt(reach**2 * known + normal**2 * unknown)
-        return np.maximum(mean + middle * np.sqrt(known) + np.sign(normal) * margin, self.floor)
+        shift, is_positive = middle * np.sqrt(known) + np.sign(normal) * margin, self.floor > 0
+        bounds = mean + shift
+        if is_positive.any():
+            ratios = np.exp(np.minimum(shift * log_slope(mean, known + unknown), LARGEST_LOG / 2))
+            bounds = np.where(is_positive, mean * ratios, bounds)
+        return np.maximum(bounds, self.floor)
 
     def _score(self, level: float) -> Vector:
         return np.array([np.interp(level, self.levels, scores) for scores in self.scores.T])
+
+
+def log_slope(mean: Matrix, variance: Matrix) -> Matrix:
+    """A log-normal target's standard deviation on the log scale, over its plain one."""
+    variance = np.maximum(variance, 1e-300)
+    log_ratio = np.log(variance) - 2 * np.log(np.maximum(mean, 1e-300))
+    return np.sqrt(np.logaddexp(0, log_ratio) / variance)

@@ -74,7 +74,7 @@ def inheriting(fit: Fit, earlier: Model) -> Fit:
     spread = model.spread
     if spread is None and earlier.spread is not None:
         floor = np.min([member.link.floor for member in model.members], axis=0)
-        spread = replace(earlier.spread, floor=np.minimum(earlier.spread.floor, floor))
+        spread = replace(earlier.spread, floor=np.where(floor < 0, floor, earlier.spread.floor))
     kept = Summary(constant_columns=summary.get("constant_columns", []))
     if len(model.members) > 1:
         kept["candidates"] = summary["candidates"]
