@@ -35,7 +35,7 @@ def peers(settings, X, y):
     settings, cut = settings | {"verbose": -1, "random_state": 0}, len(y) // 10
     stopped = lightgbm.LGBMRegressor(n_estimators=2000, **settings)
     stop = lightgbm.early_stopping(50, verbose=False)
-    stopped.fit(X[cut:], y[cut:], eval_set=[(X[:cut], y[:cut])], callbacks=[stop])
+    stopped.fit(X[cut:], y[cut:], eval_X=X[:cut], eval_y=y[:cut], callbacks=[stop])
     return lightgbm.LGBMRegressor(**settings).fit(X, y), stopped
 
 

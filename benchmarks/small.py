@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import talweg
 from benchmarks import tables
@@ -26,26 +27,28 @@ def run(data):
         print("The tables are skipped: they need --data.")
         return
     names = pd.read_csv(data / "peers.csv", index_col=0).index.difference(tables.CLASSIFICATION)
-    results = []
-
-    def rows():
-        for name in names:
-            X, y, X_test, y_test = tables.split(*tables.read(data, name))
-            full = talweg.MLPRegressor(random_state=0).fit(X, y)
-            small = talweg.MLPRegressor(max_weights=2000, random_state=0)
-            seconds = timed(lambda small=small, X=X, y=y: small.fit(X, y))[0]
-            theirs, ours = (tables.error(name, m.predict(X_test), y_test) for m in (full, small))
-            low, high = small.predict_interval(X_test)
-            figures = ours / theirs, small.held_out_["rmse"] / ours
-            figures += (float(np.mean((low <= y_test) & (y_test <= high))),)
-            is_exact = theirs < EXACT * y_test.std()
-            results.extend([] if is_exact else [figures])
-            label = f"{name} (left aside)" if is_exact else name
-            yield label, count_weights(full.model_), *figures, seconds
-        yield "mean", "", *map(geometric_mean, zip(*results, strict=True)), ""
-
+    # A table for each core, since one small network trains on one thread.
+    results = Parallel(-1)(delayed(measure)(data, name) for name in names)
+    counted = [figures for is_exact, _, figures, _ in results if not is_exact]
+    rows = [
+        (f"{name} (left aside)" if is_exact else name, weights, *figures, seconds)
+        for name, (is_exact, weights, figures, seconds) in zip(names, results, strict=True)
+    ]
+    mean = "mean", "", *map(geometric_mean, zip(*counted, strict=True)), ""
     header = "error over the default's", "held-out over test error", "90% intervals cover"
-    print_table(["table", "default's weights", *header, "s"], rows())
+    print_table(["table", "default's weights", *header, "s on one core"], [*rows, mean])
+
+
+def measure(data, name):
+    X, y, X_test, y_test = tables.split(*tables.read(data, name))
+    full = talweg.MLPRegressor(random_state=0, n_jobs=1).fit(X, y)
+    small = talweg.MLPRegressor(max_weights=2000, random_state=0, n_jobs=1)
+    seconds = timed(lambda: small.fit(X, y))[0]
+    theirs, ours = (tables.error(name, m.predict(X_test), y_test) for m in (full, small))
+    low, high = small.predict_interval(X_test)
+    covered = float(np.mean((low <= y_test) & (y_test <= high)))
+    figures = ours / theirs, small.held_out_["rmse"] / ours, covered
+    return theirs < EXACT * y_test.std(), count_weights(full.model_), figures, seconds
 
 
 def beam():

@@ -1,11 +1,14 @@
 """Warm starts and partial_fit."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import talweg
 from talweg import MLPClassifier, MLPRegressor
+from talweg.model.derived import Derived, Lookup
 
 
 def rows(rng, n, noise=0.5):
@@ -56,6 +59,18 @@ def test_a_warm_start_follows_targets_below_an_earlier_floor(rng):
     model = MLPRegressor((4,), solver="lm", warm_start=True).fit(X, np.maximum(X[:, 0], 0))
     assert model.predict(X).min() == 0
     assert model.fit(X, X[:, 0]).score(X, X[:, 0]) > 0.99
+
+
+@pytest.mark.parametrize("call", ["fit", "partial_fit"])
+def test_a_network_that_looks_up_targets_goes_on_only_with_new_rows(rng, call):
+    X, y = rows(rng, 400)
+    X = pd.DataFrame(X).add_prefix("x").assign(shop=rng.choice(list("ab"), 400))
+    model = MLPRegressor((8,), solver="lbfgs", max_iter=3, warm_start=True).fit(X[:200], y[:200])
+    derived = Derived(lookups=(Lookup((3,), np.array([-1, 2]), np.ones((2, 1), np.float32)),))
+    model.model_.members[0] = replace(model.model_.members[0], derived=derived)
+    before = model.predict(X)
+    assert (getattr(model, call)(X[:200], y[:200]).predict(X) == before).all()
+    assert (getattr(model, call)(X[200:], y[200:]).predict(X) != before).any()
 
 
 def test_partial_fit_from_a_first_call_with_one_row(rng):

@@ -82,6 +82,13 @@ def test_the_held_out_error_is_that_of_the_small_network(rng):
     assert model.held_out_["rmse"] == pytest.approx(error, rel=0.1)
 
 
+def test_the_one_input_that_matters_is_found_among_too_many(rng, monkeypatch):
+    monkeypatch.setattr("talweg.training.small.lessons.MOST_FEATURES", 12)
+    X = rng.normal(size=(1500, 8))
+    y = X[:, 7] ** 2
+    assert MLPRegressor(max_weights=40, **QUICK).fit(X, y).score(X, y) > 0.97
+
+
 @pytest.mark.parametrize("kind", ["two", "three", "labels"])
 def test_a_small_classifier_learns_the_probabilities(rng, kind):
     X = rng.normal(size=(1500, 2))

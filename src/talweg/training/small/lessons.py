@@ -17,6 +17,7 @@ from talweg.optimize.objective import Indices, Matrix, Vector
 
 MOST_CELLS = 20_000_000  # rows times features
 MOST_FEATURES = 600
+PROBED_ROWS, PROBED_OUTPUTS = 50, 8  # for choosing among more features than that
 RAMPS = 12
 BLOCK, NEIGHBOURS = 2000, 8  # rows among which a row's partner is one of so many nearest
 FEW_VALUES = 30  # A column with no more is never interpolated.
@@ -69,7 +70,24 @@ def prepare(
     if kind == "two_classes":
         rows.targets = targets[:, 1:].copy()
     lessons = Lessons(features, means, derived, _drawn(rows, rng) if kind == "classes" else rows)
-    return lessons.reading(np.argsort(-values[:BLOCK].std(axis=0), kind="stable")[:MOST_FEATURES])
+    if len(features) <= MOST_FEATURES:
+        return lessons
+    relevance = _relevance(teacher, table[:PROBED_ROWS], features, values, targets)
+    return lessons.reading(np.sort(np.argsort(-relevance, kind="stable")[:MOST_FEATURES]))
+
+
+def _relevance(
+    teacher: Model, table: Matrix, features: Matrix, values: Matrix, targets: Matrix
+) -> Vector:
+    """Each feature's squared correlation with the predictions, and its column's share of slopes."""
+    targets = targets[:, :PROBED_OUTPUTS]
+    targets = (targets - targets.mean(axis=0)) / (targets.std(axis=0) + 1e-300)
+    squares = np.einsum("ij,ij->j", values, values) * len(values)
+    linear = np.mean((targets.T @ values) ** 2, axis=0) / (squares + 1e-300)
+    steps = np.nan_to_num(np.abs(table - table[::-1]))[:, None]
+    effects = np.mean((teacher.input_gradient(table) * steps) ** 2, axis=(0, 1))
+    shares = np.append(effects / (effects.sum() or 1), 0)  # The last is for derived columns.
+    return linear + shares[np.minimum(features[:, 0].astype(np.intp), len(effects))]
 
 
 def local_encoder(examples: Examples) -> Encoder:
