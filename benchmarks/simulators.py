@@ -1,6 +1,6 @@
 """Standard test functions of computer experiments, in their own units.
 
-The recipe for small tables was tuned on `TUNED`, and only checked on `UNSEEN`.
+The recipe for small tables was tuned on `TUNED`. `UNSEEN` was added once it was fixed.
 """
 
 from collections.abc import Callable
@@ -138,6 +138,63 @@ def rosenbrock(*x):
     return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum(axis=0)
 
 
+def lim(a, b):
+    return ((30 + 5 * a * sin(5 * a)) * (4 + exp(-5 * b)) - 100) / 6
+
+
+def goldstein_price(a, b):
+    first = 1 + (a + b + 1) ** 2 * (19 - 14 * a + 3 * a**2 - 14 * b + 6 * a * b + 3 * b**2)
+    second = 18 - 32 * a + 12 * a**2 + 48 * b - 36 * a * b + 27 * b**2
+    return first * (30 + (2 * a - 3 * b) ** 2 * second)
+
+
+def ackley(*x):
+    x = np.array(x)
+    return 20 + np.e - 20 * exp(-0.2 * sqrt((x**2).mean(0))) - exp(cos(2 * pi * x).mean(0))
+
+
+def welded_beam(weld, length, depth, width):
+    """The shear stress in the weld, which the bar's width does not affect."""
+    radius, direct = np.hypot(length, weld + depth) / 2, 6000 / (sqrt(2) * weld * length)
+    inertia = sqrt(2) * weld * length * (length**2 / 12 + (weld + depth) ** 2 / 4)
+    twist = 6000 * (14 + length / 2) * radius / inertia
+    return sqrt(direct**2 + twist**2 + direct * twist * length / radius)
+
+
+def short_column(width, depth, strength, moment, force):
+    return (
+        1 - 4 * moment / (width * depth**2 * strength) - (force / (width * depth * strength)) ** 2
+    )
+
+
+def hartmann_6(*x):
+    # fmt: off
+    rates = np.array([[10, 3, 17, 3.5, 1.7, 8], [0.05, 10, 17, 0.1, 8, 14],
+                      [3, 3.5, 1.7, 10, 17, 8], [17, 8, 0.05, 10, 0.1, 14]])
+    centers = np.array([[1312, 1696, 5569, 124, 8283, 5886], [2329, 4135, 8307, 3736, 1004, 9991],
+                        [2348, 1451, 3522, 2883, 3047, 6650], [4047, 8828, 8732, 5743, 1091, 381]])
+    # fmt: on
+    distances = (rates * (np.transpose(x)[:, None] - centers / 1e4) ** 2).sum(axis=2)
+    return -exp(-distances) @ [1, 1.2, 3, 3.2]
+
+
+def gramacy_lee(a, b, c, d, *unused):
+    return exp(sin((0.9 * (a + 0.48)) ** 10)) + b * c + d
+
+
+def dette_pepelyshev_8(*x):
+    sums = np.cumsum(x[2:], axis=0)[1:]
+    return dette_pepelyshev(*x[:3]) + np.arange(4, 9) @ log(1 + sums)
+
+
+def corner_peak(*x):
+    return (1 + np.linspace(0.03, 0.3, len(x)) @ x) ** -(len(x) + 1)
+
+
+def sobol_levitan(*x):
+    return exp(np.repeat([0.6, 0.4], 10) @ x)
+
+
 UNIT = [(0, 1)]
 # fmt: off
 TUNED = {
@@ -160,8 +217,6 @@ TUNED = {
         wing_weight, [(150, 200), (220, 300), (6, 10), (-10, 10), (16, 45), (0.5, 1),
                       (0.08, 0.18), (2.5, 6), (1700, 2500), (0.025, 0.08)]),
     "Welch": Simulator(welch, [(-0.5, 0.5)] * 20),
-}
-UNSEEN = {
     "six-hump camel": Simulator(camel, [(-2, 2), (-1, 1)]),
     "Currin": Simulator(currin, UNIT * 2),
     "Hartmann 3": Simulator(hartmann, UNIT * 3),
@@ -173,5 +228,18 @@ UNSEEN = {
         cantilever, [(2.5e7, 3.3e7), (200, 800), (700, 1300), (2, 4), (2, 4)]),
     "Rosenbrock": Simulator(rosenbrock, [(-2, 2)] * 5),
     "robot arm": Simulator(robot_arm, [(0, 2 * pi)] * 4 + UNIT * 4),
+}
+UNSEEN = {
+    "Lim": Simulator(lim, UNIT * 2),
+    "Goldstein-Price": Simulator(goldstein_price, [(-2, 2)] * 2),
+    "Ackley": Simulator(ackley, [(-1, 1)] * 3),
+    "welded beam": Simulator(welded_beam, [(0.125, 2), (1, 10), (1, 10), (0.125, 2)]),
+    "short column": Simulator(
+        short_column, [(5, 15), (15, 25), (3.5, 6.5), (1000, 3000), (250, 750)]),
+    "Hartmann 6": Simulator(hartmann_6, UNIT * 6),
+    "Gramacy-Lee": Simulator(gramacy_lee, UNIT * 6),
+    "Dette-Pepelyshev 8": Simulator(dette_pepelyshev_8, UNIT * 8),
+    "corner peak": Simulator(corner_peak, UNIT * 10),
+    "Sobol-Levitan": Simulator(sobol_levitan, UNIT * 20),
 }
 # fmt: on

@@ -9,21 +9,26 @@ better peer in the same case, clipped to [0.1, 10]. Times are CPU seconds on one
 import time
 import warnings
 import zlib
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.stats import norm, qmc
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+from threadpoolctl import threadpool_limits
 
 import talweg
 from benchmarks.simulators import TUNED, UNSEEN
+from benchmarks.timing import geometric_mean, print_table
 
 SIMULATORS = TUNED | UNSEEN
 RUNS_AN_INPUT = (5, 15, 50)
 MOST_ROWS = 160  # beyond which the peers take too long
 NOISES = (0.0, 0.05)  # of the output's standard deviation
 TEST_ROWS = 1000
-COVERAGE = 0.9
+COVERAGE, COVERS = 0.9, 0.85  # asked for, and enough for widths to be compared
+SEEDS = (2, 3, 4)  # 0 and 1 were used in tuning
 
 
 class Case(NamedTuple):
@@ -99,7 +104,7 @@ def normal_interval(mean, std):
 
 def measure(fit, case):
     X, y, X_test, truth, measured = case.draw()
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         start = time.process_time()
         predict, printed = fit(X, y, case)
         seconds = time.process_time() - start
@@ -122,3 +127,94 @@ def cases(simulators, seeds):
         for noise in NOISES
         for seed in seeds
     ]
+
+
+class Result(NamedTuple):
+    case: Case
+    ours: Outcome
+    process: Outcome
+    kriging: Outcome
+
+    @property
+    def better(self):
+        return min(self.process, self.kriging, key=lambda outcome: outcome.error)
+
+    @property
+    def ratio(self):
+        return self.ours.error / self.better.error
+
+
+@cache
+def warm_up():
+    for fit in (fit_talweg, fit_process, fit_kriging):
+        measure(fit, Case("slanted kink", 60, NOISES[1], 0))
+
+
+def compare(case):
+    warm_up()
+    return Result(case, *(measure(fit, case) for fit in (fit_talweg, fit_process, fit_kriging)))
+
+
+def mean_ratio(results, noise):
+    return geometric_mean(np.clip([r.ratio for r in results if r.case.noise == noise], 0.1, 10))
+
+
+def summarize(results, holes):
+    """Figures by their names. `holes` has Talweg's coverage in each case with a hole."""
+    covered = np.array([r.ours.covered for r in results])
+    both = [r for r in results if min(r.ours.covered, r.process.covered) >= COVERS]
+    return {
+        "cases": len(results),
+        "error ratio, no noise": mean_ratio(results, NOISES[0]),
+        "the same, not clipped": geometric_mean(r.ratio for r in results if not r.case.noise),
+        "error ratio, 5% noise": mean_ratio(results, NOISES[1]),
+        "printed error over test error": geometric_mean(r.ours.honesty for r in results),
+        "90% intervals cover, on average": covered.mean(),
+        "the process's cover": np.mean([r.process.covered for r in results]),
+        "lowest coverage": covered.min(),
+        "cases covered under 65%": int((covered < 0.65).sum()),
+        "width over the process's, where both cover": geometric_mean(
+            r.ours.width / r.process.width for r in both
+        ),
+        "coverage in a hole, on average": np.mean(holes),
+        "share of holes covered under 75%": np.mean(np.less(holes, 0.75)),
+        "time over the better peer's": geometric_mean(
+            r.ours.seconds / r.better.seconds for r in results
+        ),
+        "time over the process's": geometric_mean(
+            r.ours.seconds / r.process.seconds for r in results
+        ),
+    }
+
+
+def report(results, holes):
+    names = [[r for r in results if r.case.name == name] for name in SIMULATORS]
+    print_table(
+        ("simulator", "inputs", "no noise", "5% noise", "covered"),
+        (
+            (
+                each[0].case.name,
+                len(SIMULATORS[each[0].case.name].bounds),
+                *(mean_ratio(each, noise) for noise in NOISES),
+                np.mean([r.ours.covered for r in each]),
+            )
+            for each in names
+        ),
+    )
+    columns = [
+        summarize(
+            [r for r in results if r.case.name in simulators],
+            [outcome.covered for case, outcome in holes.items() if case.name in simulators],
+        )
+        for simulators in (TUNED, UNSEEN, SIMULATORS)
+    ]
+    rows = ((name, *(column[name] for column in columns)) for name in columns[0])
+    print_table(("", "tuned on", "not tuned on", "all"), rows)
+
+
+def run(data):
+    holed = [case._replace(hole=True) for case in cases(SIMULATORS, SEEDS[:1])]
+    with Parallel(n_jobs=-1) as parallel:
+        results = parallel(map(delayed(compare), cases(SIMULATORS, SEEDS)))
+        outcomes = parallel(delayed(measure)(fit_talweg, case) for case in holed)
+    report(results, dict(zip(holed, outcomes, strict=True)))

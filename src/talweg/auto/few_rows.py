@@ -29,11 +29,12 @@ MOST_ROWS = {"quick": 200, "standard": 2000, "thorough": 4000}
 FOLDS = 5
 # The race joins in from so many rows, if waves leave this share of a blind guess's loss.
 RACED = {"quick": (), "standard": ((60, 0.15), (200, 1e-4)), "thorough": ((30, 1e-6),)}
+RACED_CLASSES = 12  # rows, from which it joins in anyway: least squares suits classes less well
 SMALL_NETWORKS = (((5,), "silu"), ((4,), "tanh"))
 SMALL_ITERATIONS = 60
 WEIGHTS_A_ROW = 1.7  # at most: the evidence switches most of them off
 PROMISING = 0.6  # of the waves' loss: a small network that expects less is tested on folds
-SOLVED = 1e-6  # of a blind guess's loss
+SOLVED = 1e-4  # of a blind guess's loss
 
 
 class FewRows:
@@ -58,6 +59,8 @@ class FewRows:
         rules = [
             least for rows, least in RACED[self.options.effort] if self.examples.n_rows >= rows
         ]
+        if self.options.classify and self.options.effort != "quick":
+            rules += [SOLVED] * (self.examples.n_rows >= RACED_CLASSES)
         first = 0.3 if rules else 0.7  # the waves' part of the progress
         self._solve(0, first)
         for _ in range(0 if self.options.classify else SCREENINGS):

@@ -14,12 +14,14 @@ from talweg.learners.learner import Job
 from talweg.learners.options import Options
 from talweg.learners.waves import Waves
 from talweg.model.doubt import Doubt
+from talweg.model.model import Model, blend
 from talweg.model.territory import Territory
 from talweg.network.rows import LocalRows, Shard
 from talweg.optimize.objective import Matrix
 
 MOST_ROWS = 20_000  # It takes a pass over all of them.
-DOUBTED_ROWS = 1500
+DOUBTED_ROWS, PROBES = 1500, 200
+MOST_EXCESS = 9.0  # More would widen the intervals near the rows too.
 WIDE = 0.15  # of a column's range
 FLANK = 0.1  # of the rows: with fewer on one side, an empty stretch is only a thin tail
 
@@ -31,25 +33,38 @@ def with_holes(fit: Fit, examples: Examples, may_add_waves: bool) -> Fit:
     shard, spread = examples.rows.part, fit.model.spread
     table = shard.table[np.union1d(shard.index, np.array(examples.wild_rows, np.intp))]
     territory = Territory.of(examples.schema, table)
-    lacks_doubt = may_add_waves and spread and spread.doubt is None
-    if territory and spread and lacks_doubt and _has_wide_hole(territory, table):
-        spread = replace(spread, doubt=_doubt(examples))
+    if territory and spread and spread.doubt is None and may_add_waves:
+        spread = replace(spread, doubt=_doubt(fit.model, examples, _probes(territory, table)))
     return replace(fit, model=replace(fit.model, spread=spread, territory=territory))
 
 
-def _has_wide_hole(territory: Territory, table: Matrix) -> bool:
+def _probes(territory: Territory, table: Matrix) -> Matrix:
+    """Rows moved into the widest hole of a column, or none if it is not wide."""
     (low, high), points = territory.stretches, (table - territory.origin) * territory.scales
     flanks = np.minimum(np.mean(points < low, axis=0), np.mean(points > high, axis=0))
-    return bool(((high - low > WIDE) & (flanks > FLANK)).any())
+    widths = (high - low) * (flanks > FLANK)
+    if widths[k := widths.argmax()] < WIDE:
+        return table[:0]
+    probes = table[:: 1 + len(table) // PROBES].copy()
+    inside = np.linspace(low[k], high[k], len(probes))
+    probes[:, k] = territory.origin[k] + inside / territory.scales[k]
+    return probes
 
 
-def _doubt(examples: Examples) -> Doubt | None:
+def _doubt(model: Model, examples: Examples, probes: Matrix) -> Doubt | None:
     """That of waves on a sample. Near so many rows it adds little to the calibrated error bars."""
+    if not len(probes):
+        return None
     plain = Options()
     head = bounded_head(plain.loss_function, examples, False)
     learner = Waves.for_table(Setup(plain, Encoding(Encoder(examples).plain), head), examples)
     if learner.cost(DOUBTED_ROWS) == inf:
         return None
     rows = examples.rows.map(Shard.subset, slice(None, None, -(-examples.n_rows // DOUBTED_ROWS)))
-    bars = learner.fit(Job(learner, Split(rows), (examples.seed,)), None).error_bars
-    return bars and bars.doubt
+    waves = learner.fit(Job(learner, Split(rows), (examples.seed,)), None)
+    assert waves.error_bars is not None
+    # The doubt is about the waves' predictions, and the model's own may be further off in the hole.
+    doubt, mean = waves.error_bars.doubt, blend(waves.members, probes)[0]
+    excess = ((model.predict(probes) - mean) ** 2).sum(axis=0)
+    excess /= doubt.variance(probes, mean).sum(axis=0) + 1e-300
+    return doubt._replace(scales=doubt.scales * np.sqrt(1 + np.minimum(excess, MOST_EXCESS)))

@@ -1,5 +1,7 @@
 """A model exported by Talweg. It needs only NumPy: call `predict(X)`.
 
+A model with error bars also has `predict_std(X)` and `predict_interval(X, coverage=0.9)`.
+
 X is a data frame, a dict of columns, or rows with a cell for each of `COLUMNS`, in that order.
 None and NaN are gaps. A date is a date object, text, or days since 1970. A time of day or a
 duration is such an object, text such as 21:30, or seconds.
@@ -95,25 +97,31 @@ class Predictor:
 
     def outputs(self, X: Any) -> Any:
         """A column for each target, or with the probability of each class."""
-        table = self._table(X)
+        table = self.table(X)
         result = np.zeros((table.shape[1], len(self.groups[0]["networks"][0]["offset"])))
         for first in range(0, len(result), CHUNK_ROWS):
             rows = slice(first, first + CHUNK_ROWS)
             chunk = np.ascontiguousarray(table[:, rows], np.float64)
-            for position in np.flatnonzero(np.isinf(chunk).any(axis=1)):
-                if (column := self.columns[position]).used:
-                    raise ValueError(f"Column {column.name!r} is infinite. Use NaN for a gap.")
-            derived = [_contrast(chunk, **contrast) for contrast in self.contrasts]
-            derived += [_look_up(chunk, **lookup) for lookup in self.lookups]
-            chunk = np.vstack([chunk, *derived]) if derived else chunk
-            for group in self.groups:
-                parts = [self._features(chunk, **inputs) for inputs in group["inputs"]]
-                features = np.concatenate(parts, dtype=self.dtype)
-                for network in group["networks"]:
-                    result[rows] += _term(features, **network).T
+            for share, values in self.terms(chunk):
+                result[rows] += share * values
         return result
 
-    def _table(self, X: Any) -> Any:
+    def terms(self, chunk: Any) -> Any:
+        """Each network's share and its predictions, for some rows of `table`."""
+        for column, is_infinite in zip(self.columns, np.isinf(chunk).any(axis=1), strict=False):
+            if is_infinite and column.used:
+                raise ValueError(f"Column {column.name!r} is infinite. Use NaN for a gap.")
+        derived = [_contrast(chunk, **contrast) for contrast in self.contrasts]
+        derived += [_look_up(chunk, **lookup) for lookup in self.lookups]
+        chunk = np.vstack([chunk, *derived]) if derived else chunk
+        for group in self.groups:
+            parts = [self._features(chunk, **inputs) for inputs in group["inputs"]]
+            features = np.concatenate(parts, dtype=self.dtype)
+            for network in group["networks"]:
+                yield network["share"], _term(features, **network).T
+
+    def table(self, X: Any) -> Any:
+        """A line of numbers for each column."""
         lines: Any
         labels = list(X) if isinstance(X, dict) else getattr(X, "columns", None)
         if labels is not None:
@@ -154,7 +162,6 @@ def _term(
     biases: Any,
     activation: str,
     link: str,
-    share: float,
     **ends: Any,
 ) -> Any:
     z = z * heights[:, None] if len(heights) else z
@@ -165,7 +172,7 @@ def _term(
         ends[name][:, None] for name in ("offset", "scale", "low", "high", "logs")
     )
     z = (offset + scale * z).clip(low, high)
-    return share * (np.exp(z, out=z, where=logs > 0) if link == "exp" else FUNCTIONS[link](z))
+    return np.exp(z, out=z, where=logs > 0) if link == "exp" else FUNCTIONS[link](z)
 
 
 def _numbers(line: Any, column: Column) -> Any:

@@ -2,13 +2,16 @@
 
 import base64
 import re
+from dataclasses import replace
 from importlib import resources
 from typing import Any
 
 import numpy as np
 
-from talweg.export.committee import is_multilabel, plain_labels, to_committee
+from talweg.export.committee import Committee, is_multilabel, plain_labels, to_committee
+from talweg.model.member import Member
 from talweg.model.model import Model
+from talweg.model.spread import Spread
 from talweg.network.features import Z_LIMIT
 
 
@@ -22,7 +25,7 @@ def to_python(model: Model) -> str:
     named, committee = model.schema.named, to_committee(model)
     matrices = {id(matrix): f"MATRICES[{k}]" for k, matrix in enumerate(committee.matrices)}
     lines = [
-        _program(),
+        _program("export/standalone", "data/dates", "data/cells", "data/columns"),
         "",
         f"COLUMNS = {_source(columns)}",
         f"TARGETS = {_source(model.schema.targets)}",
@@ -36,15 +39,36 @@ def to_python(model: Model) -> str:
     ]
     if labels is not None:
         lines.append("predict_proba = MODEL.outputs")
+    if model.spread is not None:
+        lines += _error_bars(model, model.spread)
     return "\n".join(lines) + "\n"
 
 
-def _program() -> str:
-    """The source of `standalone`, with the modules that read columns in place of its imports."""
+def _error_bars(model: Model, spread: Spread) -> list[str]:
+    def alone(member: Member) -> Committee:
+        return to_committee(replace(model, members=[member]))
+
+    doubt = spread.doubt and [alone(spread.doubt.network), *spread.doubt[1:]]
+    curve, ignorance = [spread.levels, spread.scores, spread.floor], spread.ignorance
+    parts = alone(spread.noise), curve, ignorance and list(ignorance), doubt
+    # A dataclass cannot be made in a module that is run without being imported.
+    program = _program("export/standalone_bars", "model/doubt", "model/spread").replace(
+        "@dataclass(frozen=True)\nclass Spread:", "class Spread(NamedTuple):"
+    )
+    return [
+        "",
+        program,
+        "",
+        f"ERROR_BARS = ErrorBars(MODEL, *{_source(parts)})",
+        "predict_std, predict_interval = ERROR_BARS.predict_std, ERROR_BARS.predict_interval",
+    ]
+
+
+def _program(*names: str) -> str:
+    """The source of the first of these modules, with the others in place of its own imports."""
     own_imports = re.compile(r"(?:^from talweg\S+ import (?:\([^)]*\)|.*)\n)+", re.MULTILINE)
-    *parts, main = (
-        resources.files("talweg").joinpath(f"{name}.py").read_text("utf-8")
-        for name in ("data/dates", "data/cells", "data/columns", "export/standalone")
+    main, *parts = (
+        resources.files("talweg").joinpath(f"{name}.py").read_text("utf-8") for name in names
     )
     return own_imports.sub(lambda _: own_imports.sub("", "\n\n".join(parts)) + "\n", main, count=1)
 

@@ -180,12 +180,12 @@ def _network(form: TableForm, solution: Solution, last: Matrix, link: Link) -> M
     return Member(net, np.append(first, last), link)
 
 
-def _allowance(solution: Solution) -> float:
+def _allowance(solution: Solution, redundancy: float = 1.0) -> float:
     """Leaving a row out does not undo its say in the settings, so its error is too small.
 
     The factor has the form of generalized cross-validation, and fits the benchmark's test errors.
     """
-    return 1 / (1 - min(solution.tuned_share, MOST_TUNED))
+    return 1 / (1 - min(redundancy * solution.tuned_share, MOST_TUNED))
 
 
 def _for_all_targets(form: TableForm, values: Matrix) -> Matrix:
@@ -222,7 +222,9 @@ def _classifier(
     """Least squares on the classes' flags gives scores, which left-out rows turn into logits."""
     _, center, width, values = form.outputs
     flags = np.rint(center + width * values)
-    scores = flags - width * _allowance(solution) * _for_all_targets(form, solution.errors)
+    # Flags say less than numbers do, and those of one row say much the same.
+    allowance = _allowance(solution, flags.shape[1] ** 0.5) ** 2
+    scores = flags - width * allowance * _for_all_targets(form, solution.errors)
     slope, offsets, left_out = fit_logits(scores, flags, weights, link.kind == "classes")
     last = slope * width * _for_all_targets(form, solution.last)
     last[-1] += slope * center + offsets

@@ -78,10 +78,11 @@ class Kernel:
 
     Their settings are searched as one vector `x`, in which a column's setting is the sum of a
     common value and the column's own departure. Few rows thus pool what they know of the columns.
-    `variety` scales the prior of those departures, but for the linear part's.
+    `slope_variety` scales the prior of those departures for the linear part, and `variety` for
+    the others.
     """
 
-    def __init__(self, sample: Sample, variety: float = 1.0) -> None:
+    def __init__(self, sample: Sample, variety: float = 1.0, slope_variety: float = 1.0) -> None:
         n_rows, n_columns = len(sample.inputs), int(sample.columns.max()) + 1
         steps = np.count_nonzero(np.diff(np.sort(sample.inputs, axis=0), axis=0), axis=0)
         self.columns, self.curved = sample.columns, np.flatnonzero(steps > 1)
@@ -103,7 +104,7 @@ class Kernel:
             Prior(len(sample.noise_shapes), *noise),
             Prior(1, 2.5, 0.0, 1.5),
             Prior(n_columns, 0.3 + 0.5 * np.log(5 / n_columns), 1.5, 2.3 * variety),
-            Prior(n_columns, -1.0, 2.5, 2.0),
+            Prior(n_columns, -1.0, 2.5, 2.0 * slope_variety),
             Prior(n_curved, -3.5, 4.0, 4.0 * variety),
             Prior(n_curved, 1.3, 0.6, 0.4 * variety),
         )

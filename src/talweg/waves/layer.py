@@ -57,7 +57,7 @@ def draw_layer(
     chances = np.sqrt(np.maximum(variances * seen, 1e-30))
     for _ in range(10):
         chances = np.minimum(chances * count / chances.sum(), 1)
-    kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+    kept = np.diff(np.floor(np.cumsum(chances) + rng.random()), prepend=0) > 0
     frequencies, heights = frequencies[kept], np.sqrt(variances[kept] / chances[kept])
     return Layer(
         np.vstack([frequencies, frequencies, SLOW * axes]).T,

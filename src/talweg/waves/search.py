@@ -10,11 +10,11 @@ from talweg.optimize.objective import Indices, Vector
 from talweg.waves.evidence import Evidence
 from talweg.waves.kernel import Kernel, Sample
 
-FIRST_ROWS, FIRST_ITERATIONS = 100, 15  # with which every form is tried
+FIRST_ROWS, FIRST_ITERATIONS = 100, 10  # with which every form is tried
 FULL_ROWS, LAST_ITERATIONS = 160, 80  # with more rows, the last search has fewer iterations
-TOLERANCE = 1e-4
+TOLERANCE = 3e-3
 REACH, FARTHEST = 7.0, 30.0  # the bounds of a setting: times its spread, and in all
-CLOSE = 10.0  # in log evidence: a form no further behind, less a tenth a row, is searched on
+CLOSE = 6.0  # in log evidence: a form no further behind, less a tenth a row, is searched on
 TEMPERATURE = 1.5  # the evidence at its peak overstates the differences between forms
 LEAST_SHARE = 0.1
 # Of the targets' variance. Where the plainest form is exact, its extrapolation is the safest.
@@ -63,10 +63,10 @@ class Form:
         self.x, self.value, self.rows = result.x * units, value, rows
         return value
 
-    def pooled(self) -> "Form":
+    def pooled(self, slopes_too: bool) -> "Form":
         """The same form with a kernel in which the columns differ little."""
         form = copy(self)
-        form.kernel = Kernel(self.sample, POOLED_VARIETY)
+        form.kernel = Kernel(self.sample, POOLED_VARIETY, POOLED_VARIETY if slopes_too else 1.0)
         form.x = form.kernel.start(noise=POOLED_NOISE)
         return form
 
@@ -111,8 +111,11 @@ def choose_forms(
         if best.search(order, max_iter, best.kernel.start(ROUGHNESS)) > value - ROUGH_MARGIN:
             best.x, best.value = x, value
     # Many settings can fit noise, so the best form must also beat itself with fewer.
-    close.append(best.pooled())
-    close[-1].search(order, max_iter // 2)
+    for slopes_too in (False, True):
+        close.append(best.pooled(slopes_too))
+        close[-1].search(order, max_iter // 2)
+        if close[-1].unexplained() < POOR / 2:
+            break
     return _share_out(close, forms[0])
 
 
