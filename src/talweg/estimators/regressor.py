@@ -20,7 +20,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     Parameters
     ----------
     hidden_layer_sizes : sequence of int
-    activation : {"tanh", "logistic", "relu", "silu", "identity"}
+    activation : {"tanh", "logistic", "relu", "silu", "sine", "identity"}
     solver : "auto", the name of a method, or a configured one such as `Momentum(0.01, 0.9)`
     effort : {"quick", "standard", "thorough"}
         The budget of work for `solver="auto"`.

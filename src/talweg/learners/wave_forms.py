@@ -19,6 +19,7 @@ FAR = 5.0  # times the width of the middle 80%: a column with a wider range is a
 SHARP = 1e6  # above this, asinh is a logarithm to twelve digits
 LOW_TAIL = 3.0  # the ratio of the lowest decile to the minimum, from which a log may be too harsh
 COARSEST = 0.7  # in standard deviations: the step between the flags of classes counts as this
+LEAST_WEIGHT = 1e-8  # of the largest
 HANDICAP = 1.5  # in log evidence, for each use of logarithms
 
 
@@ -39,6 +40,7 @@ class Distinct(NamedTuple):
         positions = number_distinct(row_hashes(identity, np.arange(len(table))))[0]
         first = np.unique(positions, return_index=True)[1]
         weights = np.bincount(positions, shard.weights())
+        weights = np.maximum(weights, LEAST_WEIGHT * weights.max())
         return cls(table[first], targets[first], weights / weights.mean(), groups[first], positions)
 
 

@@ -205,7 +205,10 @@ def _regressor(
         scatter = _for_all_targets(
             form, solution.errors * np.sqrt(noise / (noise + solution.doubts))
         )
-        sums = (weights @ np.exp(width * logs * each) for each in (values, values - scatter))
+        sums = (
+            weights @ np.exp((width * logs * each).clip(max=300))
+            for each in (values, values - scatter)
+        )
         center = center + np.log(np.divide(*sums))
     low, high = like.finish(np.array([like.low, like.high]))
     high = np.where(logs, np.log(np.clip(high, 1e-300, 1e300)), high)
