@@ -18,7 +18,8 @@ import pandas as pd
 from benchmarks import arena, tables
 from benchmarks.timing import print_table
 from talweg.auto.blending import choose_shares
-from talweg.auto.portfolio import Candidate
+from talweg.auto.budget import first_run
+from talweg.auto.portfolio import CLEAN, PILOTS, SELECTING, SMALL, STAND_INS, Candidate
 from talweg.data.examples import join
 from talweg.learners.checkpoints import stop_together
 from talweg.learners.encoding import Encoder
@@ -29,8 +30,8 @@ from talweg.model.model import blend
 from talweg.training.reading import read_examples
 
 POOL = json.loads(Path(__file__).with_name("candidates.json").read_text())
-SPECIALISTS = "linear", "selecting"  # they always run
-MOST_ROWS, SMALL, CLEAN = 16_000, 2500, 0.7
+SPECIALISTS = (*PILOTS, SELECTING)  # They run beside every list.
+MOST_ROWS = 16_000
 LENGTH, LATE, GROWTH = 8, 0.85, 3.0
 
 
@@ -89,7 +90,7 @@ class Table:
     def _train(self, candidate):
         n_rows, head = self.examples.n_rows, self.options.loss_function.head(self.examples)
         learner = candidate.build(self.options, self.encoder, head)
-        work = candidate.work * 4e9 * max(n_rows / 1000, 0.7) ** 0.65
+        work = candidate.work * first_run(n_rows)
         if learner.cost(n_rows) > 3 * work:
             return None
         for factor in (1, GROWTH):
@@ -112,7 +113,7 @@ class Table:
         return self._errors[labels]
 
     def regret(self, labels):
-        """In units of the candidates' scatter, so that a noisy table counts as much as a clean one."""
+        """In units of the candidates' scatter, so that every table counts alike."""
         return np.clip((self.log_error(labels) - self.best) / self.spread, -2, 2)
 
 
@@ -156,7 +157,7 @@ def main():
     print("The blend of the first four, over each table's best single candidate:")
     print_table(["kind", "tables", "candidates", "chosen with the table", "without it"], rows)
     if arguments.write:
-        used = {*SPECIALISTS, *(label for labels in lists.values() for label in labels)}
+        used = {*SPECIALISTS, *STAND_INS, *(label for labels in lists.values() for label in labels)}
         parts = {"candidates": {k: row for k, row in POOL.items() if k in used}, "lists": lists}
         lines = (
             f'"{key}": {{\n'

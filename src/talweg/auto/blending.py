@@ -1,5 +1,6 @@
 """Weighing predictors by their loss on the same held-out rows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,27 +10,49 @@ from talweg.losses.judge import PARTS, Judge, parts
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
 
-PICKS = 20  # so a share is at least a twentieth
+PICKS = 20
+LEAST_SHARE = 0.02  # A smaller one is not worth its networks.
+CHANCE, CLOSE = 1.5, 0.08  # standard errors; at most this share of the best loss
 MOST_CELLS = 20_000  # rows times targets: more would not change the shares
 
 
 def choose_shares(judge: Judge, rows: Shard, predicted: NDArray[Any]) -> Vector:
-    """Shares that give the mean of `predicted[predictor]` a low loss (Caruana et al. 2004).
+    """Shares for `predicted[predictor]`: those with a low loss, shrunk toward equal ones.
 
-    Picking one at a time, with replacement, fits noise less than solving for the shares does.
+    Few or noisy rows cannot tell good predictors apart, and the mean of those beats a lucky pick.
     """
     if len(predicted) == 1:
         return np.ones(1)
     step = 1 + len(rows.index) // max(MOST_CELLS // rows.targets.shape[1], 1000)
     index, weights = rows.index[::step], rows.weights()[::step]
     predicted, targets = judge.loss.focus(predicted[:, index], rows.targets[index])
+
+    def scores(predictions: NDArray[Any]) -> Matrix:
+        return np.nan_to_num(judge.scores(predictions, targets).sum(axis=2) * weights, nan=1e100)
+
+    shares = (_picked(scores, predicted) + _plausible(scores(predicted))) / 2
+    shares[shares < LEAST_SHARE] = 0
+    return shares / shares.sum()
+
+
+def _picked(scores: Callable[[NDArray[Any]], Matrix], predicted: NDArray[Any]) -> Vector:
+    """Pick one at a time, with replacement, for the best mean (Caruana et al. 2004)."""
     counts, summed = np.zeros(len(predicted)), np.zeros_like(predicted[0])
     for count in range(1, PICKS + 1):
-        scores = (weights @ judge.scores((summed + predicted) / count, targets)).sum(axis=1)
-        best = np.argmin(np.nan_to_num(scores, nan=np.inf))
+        best = scores((summed + predicted) / count).sum(axis=1).argmin()
         counts[best] += 1
         summed += predicted[best]
     return counts / PICKS
+
+
+def _plausible(scores: Matrix) -> Vector:
+    """Nearly equal shares for those whose loss is within chance of the best one's."""
+    best = scores[scores.sum(axis=1).argmin()]
+    excess = np.minimum(scores - best, 1e100)
+    # A few rows with large errors make chance look wide, so it is held to a share of the loss.
+    chance = np.minimum(CHANCE * excess.std(axis=1) / np.sqrt(len(best)), CLOSE * best.mean())
+    weights = np.exp(-0.5 * np.minimum(excess.mean(axis=1) / (chance + 1e-100), 40) ** 2)
+    return weights / weights.sum()
 
 
 def blend_fairly(judge: Judge, rows: Shard, predicted: NDArray[Any]) -> Matrix:

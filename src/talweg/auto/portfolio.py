@@ -1,6 +1,7 @@
 """The candidates that solver="auto" tries. They are listed in portfolio.json."""
 
 import json
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -11,7 +12,11 @@ from talweg.learners.options import Options
 from talweg.learners.registry import LEARNERS
 from talweg.losses.loss import Head
 
+PILOTS = "shared_small", "linear"  # They show the targets' scale, and how noisy the table is.
+STAND_INS = "deep", "small_smooth"  # for settings that rule the pilots out
+SELECTING = "selecting"  # It seldom wins, but then by far.
 MANY_COLUMNS = 12  # from which some are likely to be of no use
+SMALL, CLEAN = 2500, 0.7  # rows; the share of a blind guess's loss that a clean table explains
 _DATA = json.loads(resources.files("talweg.auto").joinpath("portfolio.json").read_text("utf-8"))
 
 
@@ -20,22 +25,29 @@ class Candidate(NamedTuple):
     encoding: dict[str, Any]
     settings: dict[str, Any]
     work: float = 1.0  # of its first runs, relative to the others'
-    slow_start: bool = False  # a short run on many rows does not show its worth
 
     def build(self, options: Options, encoder: Encoder, head: Head) -> Learner:
         setup = Setup(options, encoder.encode(**self.encoding), head)
         return LEARNERS[self.learner](setup, **self.settings)
 
 
-def portfolio(n_rows: int) -> list[Candidate]:
+def pilots() -> list[Candidate]:
+    return _named(PILOTS)
+
+
+def portfolio(n_rows: int, is_noisy: bool) -> list[Candidate]:
     """The best come first."""
-    return _named(next(each["order"] for each in _DATA["lists"] if n_rows <= each["most_rows"]))
+    kind = f"{'small' if n_rows <= SMALL else 'large'} {'noisy' if is_noisy else 'clean'}"
+    return _named(_DATA["lists"][kind])
 
 
 def specialists(n_columns: int) -> list[Candidate]:
-    """Those that run beside the portfolio: they seldom win, but then by far."""
-    return _named(["linear", "selecting"] if n_columns >= MANY_COLUMNS else ["linear"])
+    return _named([SELECTING] * (n_columns >= MANY_COLUMNS))
 
 
-def _named(names: list[str]) -> list[Candidate]:
+def stand_ins() -> list[Candidate]:
+    return _named(STAND_INS)
+
+
+def _named(names: Sequence[str]) -> list[Candidate]:
     return [Candidate(**_DATA["candidates"][name]) for name in names]

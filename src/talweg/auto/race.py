@@ -51,7 +51,8 @@ class Race:
         self.budget, self.spent, self.trainer = budget, 0.0, trainer
         self.judge = Judge.of(options.loss_function, examples)
         self.entries: list[Entry] = []
-        self._n_started = 0
+        self.expected = 0.0  # the work of the whole race, if that may exceed the budget
+        self._n_started, self._done = 0, 0.0
 
     def run(self, entries: list[Entry], n_folds: int) -> None:
         """Bring each entry up to `n_folds` folds."""
@@ -81,7 +82,10 @@ class Race:
         ]
         self._n_started += len(seeded)
         end = self.spent + sum(job.work for job in jobs)
-        results = self.trainer.run(seeded, (self.spent / self.budget, end / self.budget))
+        # Progress never goes back, although the work expected may grow.
+        part = self._done, max(self._done, min(end / max(self.expected, self.budget), 1.0))
+        self._done = part[1]
+        results = self.trainer.run(seeded, part)
         self.spent += sum(trained.spent for trained in results) / starts
         groups = [results[i : i + starts] for i in range(0, len(results), starts)]
         return [min(group, key=lambda trained: trained.score) for group in groups]

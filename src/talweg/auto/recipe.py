@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from talweg.auto.blending import is_clearly_worse
-from talweg.auto.budget import total_work
+from talweg.auto.budget import first_work, total_work
 from talweg.auto.committee import NOISE_WORK, conclude
-from talweg.auto.portfolio import Candidate, portfolio, specialists
+from talweg.auto.portfolio import CLEAN, Candidate, pilots, portfolio, specialists, stand_ins
 from talweg.auto.race import Entry, Race
 from talweg.auto.result import Fit, best_of
 from talweg.auto.wild import find_wild_rows
@@ -25,6 +25,9 @@ from talweg.learners.trainer import Trainer
 from talweg.losses.loss import Head, Loss
 
 FOLD_ROWS = 1500  # enough to stop a network by
+RARE_ROWS = 150  # wanted in a fold, of the rows outside the commonest class
+MOST_FOLDS = 8
+STRETCH = 3.0  # times its work, which a candidate may take to get anywhere
 SCREENINGS = 2  # for wild targets, since the wildest can hide others
 REACH, LOG_REACH = 10.0, 3.0  # ranges beyond the targets; times the highest, on a log scale
 CLOSE = 1.3  # times the leader's loss, within which an entry stays in the race
@@ -43,23 +46,25 @@ class Recipe:
         self._begin(examples)
 
     def _begin(self, examples: Examples) -> None:
-        self.examples = examples
-        self.encoder, splits = Encoder(examples), self._splits()
+        self.examples, self.encoder = examples, Encoder(examples)
         self.logs = (False,) * len(examples.schema.targets)
         self.head = cache(partial(bounded_head, self.options.loss_function, examples))
         setup = Setup(self.options, Encoding(self.encoder.plain), self.head(self.logs))
-        budget = total_work(self.effort, examples.n_rows, setup.network((64, 64), "tanh"))
-        self.race = Race(examples, self.options, splits, budget, self.trainer)
-        self.n_folds, self.n_rows = len(splits), splits[0].n_training_rows
+        sizes = self.effort, examples.n_rows, setup.network((64, 64), "tanh")
+        self.first_work, self.splits = first_work(*sizes), self._splits()
+        self.race = Race(examples, self.options, self.splits, total_work(*sizes), self.trainer)
+        self.n_folds = self._count_folds(is_noisy=False)
+        self.race.expected = 12 * self.n_folds * self.first_work * bool(self.effort.candidates[0])
+        self.first_folds = ceil(0.4 * self.n_folds)
 
     def train(self) -> None:
-        entries = self.try_out()
+        tried = self.try_pilots()
         for _ in range(SCREENINGS):
             if not (wild_rows := self._wild_rows()):
                 break
             self._begin(self.examples.without(wild_rows))
-            entries = self.try_out()
-        self.qualify(entries)
+            tried = self.try_pilots()
+        self.qualify(tried)
         self.lengthen()
         self.refit()
 
@@ -68,40 +73,49 @@ class Recipe:
             return best_of(self.examples, self.race.judge.loss, self.trainer.finished)
         return conclude(self.race, self.finalists(), self.encoder, interrupted)
 
-    def try_out(self) -> list[Entry]:
-        """The first entries, on the targets' scales that a few of them found best."""
-        race, effort, first_folds = self.race, self.effort, ceil(0.4 * self.n_folds)
+    def try_pilots(self) -> list[Entry]:
+        """The first entries, on the targets' scales that they found best."""
+        race, entries = self.race, list(self._entries(pilots()))
+        if not any("hidden" in entry.candidate.settings for entry in entries):
+            entries += islice(self._entries(stand_ins()), 1)
         logs = race.judge.loss.may_take_logs(self.examples)
-        extras = specialists(len(self.examples.schema.columns))
-        runs = effort.candidates + sum("hidden" in c.settings for c in extras) + 2 * logs.any()
-        runs = runs * first_folds + effort.finalists * (self.n_folds - first_folds)
-        work = np.interp(self.n_folds, [1, 5], effort.racing) * race.budget / runs
-        listed = self._first_entries(portfolio(self.examples.n_rows), work)
-        entries = [*islice(listed, effort.candidates), *self._first_entries(extras, work)]
-        pilots = [entries[0], *(entry for entry in entries[1:] if entry.candidate.slow_start)]
         rivals = [
-            self._entry(e.candidate, e.work, tuple(logs.tolist())) for e in pilots if logs.any()
+            self._entry(e.candidate, e.work, tuple(logs.tolist())) for e in entries if logs.any()
         ]
-        race.run(pilots + rivals, first_folds)
+        race.run(entries + rivals, self.first_folds)
         if not rivals:
             return entries
         # The log scale keeps predictions positive, so it is taken unless it is clearly worse.
-        rows, predicted = race.predictions(rivals + pilots)
+        rows, predicted = race.predictions(rivals + entries)
         worse = is_clearly_worse(race.judge, rows, *np.split(predicted, 2))
         self.logs = tuple((logs & ~worse).tolist())
-        tried = {id(e.candidate): e for e in pilots + rivals if e.logs == self.logs}
-        entries = [tried.get(id(e.candidate)) or self._entry(e.candidate, e.work) for e in entries]
-        race.run(entries[:1], first_folds)
-        return entries
+        if not (chosen := [entry for entry in entries + rivals if entry.logs == self.logs]):
+            chosen = [self._entry(entry.candidate, entry.work) for entry in entries]
+            race.run(chosen, self.first_folds)
+        return chosen
 
-    def qualify(self, entries: list[Entry]) -> None:
-        """Try each entry on some folds, and the best of them on the rest."""
-        race = self.race
-        race.run(entries, ceil(0.4 * self.n_folds))
+    def qualify(self, tried: list[Entry]) -> None:
+        """Try the candidates for this kind of table on some folds, and the best on the rest."""
+        race, effort, examples = self.race, self.effort, self.examples
+        is_noisy = max(map(race.explained, tried)) < CLEAN
+        listed = portfolio(examples.n_rows, is_noisy)
+        others = self._entries([c for c in listed if all(c != e.candidate for e in tried)])
+        entries = [*tried, *islice(others, effort.candidates[is_noisy])]
+        if len(entries) > len(tried):
+            entries += self._entries(specialists(len(examples.schema.columns)))
+        self.n_folds = self._count_folds(is_noisy)
+        first_folds, works = ceil(0.4 * self.n_folds), sorted(entry.work for entry in entries)
+        planned = first_folds * sum(works) + (self.n_folds - first_folds) * sum(
+            works[-effort.finalists :]
+        )
+        race.expected = max(race.budget, planned / (1 - REFIT_WORK))
+        race.run(entries, first_folds)
         scores = race.scores(entries)
         close = [entries[i] for i in np.argsort(scores) if scores[i] <= CLOSE * scores.min()]
         ranked = list(dict.fromkeys([*race.weigh(entries), *close]))
-        race.run(ranked[: self.effort.finalists], self.n_folds)
+        race.run(ranked[: effort.finalists], self.n_folds)
+        if effort.candidates[is_noisy]:
+            race.budget = max(race.budget, race.spent / (1 - REFIT_WORK))
 
     def lengthen(self) -> None:
         """Train again for longer, while the leaders were still improving at their end."""
@@ -156,21 +170,27 @@ class Recipe:
         return self.race.weigh(self.finalists())
 
     def _splits(self) -> list[Split]:
-        examples, effort = self.examples, self.effort
-        share = self.options.validation_fraction or min(max(FOLD_ROWS / examples.n_rows, 0.05), 0.2)
-        splits = [examples.split(0, share)]
+        examples, n_wanted = self.examples, float(FOLD_ROWS)
+        if self.options.classify:
+            n_wanted = max(n_wanted, RARE_ROWS / _rarer_share(examples))
+        self.share = self.options.validation_fraction or min(
+            max(n_wanted / examples.n_rows, 0.05), 0.2
+        )
+        count = 1
         if examples.validation is None and examples.time is None:
-            wanted = ceil(effort.scored_rows / (share * examples.n_rows))
-            count = min(wanted, 5, int(1 / share), examples.folds.n_keys)
-            splits += [examples.split(fold, share) for fold in range(1, count)]
-        return splits
+            count = min(MOST_FOLDS, int(1 / self.share), examples.folds.n_keys)
+        count = min(count, ceil(max(self.effort.scored_rows) / (self.share * examples.n_rows)))
+        return [examples.split(fold, self.share) for fold in range(count)]
 
-    def _first_entries(self, candidates: list[Candidate], work: float) -> Iterator[Entry]:
+    def _count_folds(self, is_noisy: bool) -> int:
+        wanted = self.effort.scored_rows[is_noisy] / (self.share * self.examples.n_rows)
+        return min(ceil(wanted), len(self.splits))
+
+    def _entries(self, candidates: list[Candidate]) -> Iterator[Entry]:
+        """Those that agree with the user's settings, and can get anywhere with their work."""
         for candidate in candidates:
-            entry = self._entry(
-                candidate, work * (1 + (candidate.slow_start and self.n_folds == 1))
-            )
-            if entry.learner.cost(self.n_rows) <= entry.work:
+            entry = self._entry(candidate, candidate.work * self.first_work)
+            if entry.learner.cost(self.splits[0].n_training_rows) <= STRETCH * entry.work:
                 yield entry
 
     def _wild_rows(self) -> list[int]:
@@ -183,6 +203,11 @@ class Recipe:
         return Entry(
             candidate, candidate.build(self.options, self.encoder, self.head(logs)), work, logs
         )
+
+
+def _rarer_share(examples: Examples) -> float:
+    counts = np.unique(examples.sample.targets[:, 0], return_counts=True)[1]
+    return max(1 - counts.max() / counts.sum(), 1e-6)
 
 
 def bounded_head(loss: Loss, examples: Examples, logs: Any) -> Head:

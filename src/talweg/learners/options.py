@@ -19,17 +19,17 @@ class Effort(NamedTuple):
     """What solver="auto" may spend."""
 
     work: float  # relative to "standard"
-    racing: tuple[float, float]  # its share for each candidate's first runs, with 1 and 5 folds
-    candidates: int
+    first_runs: float  # their work, likewise
+    candidates: tuple[int, int]  # for a clean table, and for a noisy one
     finalists: int
-    scored_rows: int  # wanted for choosing among designs
+    scored_rows: tuple[int, int]  # wanted for choosing among designs, likewise
     cluster_iterations: int
 
 
 EFFORTS = {
-    "quick": Effort(0.04, (1.0, 1.0), 2, 2, 0, 10),
-    "standard": Effort(1.0, (0.25, 0.6), 6, 4, 1200, 30),
-    "thorough": Effort(5.0, (0.15, 0.35), 8, 5, 2400, 150),
+    "quick": Effort(0.04, 1.0, (0, 0), 2, (1500, 3000), 10),
+    "standard": Effort(1.0, 1.0, (5, 4), 4, (1200, 4500), 30),
+    "thorough": Effort(5.0, 1.5, (8, 8), 7, (3000, 20_000), 150),
 }
 DEFAULT_TOL = {"float32": 1e-5, "float64": 1e-8}
 # An option, and the field of a method that it sets.

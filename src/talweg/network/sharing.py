@@ -49,7 +49,7 @@ class Sharing:
         return x
 
     def unfold(self, x: NDArray[Any], k: int) -> tuple[Architecture, NDArray[Any]]:
-        """Network k. Its factors go into its features, so that its matrices stay the shared ones."""
+        """Network k. Its factors go into its features, so its matrices stay the shared ones."""
         net, features = self.net, self.net.features.copy()
         features[:, -1] *= FACTOR_SCALE * x[k * len(features) :][: len(features)]
         weights = np.concatenate(
