@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from talweg.model import file
 from talweg.model.file import load
 from talweg.optimize.methods.registry import METHODS
 from talweg.training import fitting
@@ -44,6 +45,11 @@ def test_a_messy_file_gives_the_same_model(talweg):
     talweg(FIT)
     talweg(f"fit messy.csv -t DEFLECTION --encoding cp1252 {CHEAP}")
     talweg(f"{FIT} --seed 1 -o other.talweg")
+    for name, separator in ("beam", ","), ("messy", ";"), ("other", ","):
+        model = file.load(f"{name}.talweg")
+        # Only the note of how to write new runs for that file may differ.
+        assert model.summary.pop("file")["separator"] == separator
+        file.save(model, f"{name}.talweg")
     clean, messy, other = (Path(f"{n}.talweg").read_bytes() for n in ("beam", "messy", "other"))
     assert clean == messy != other
 

@@ -125,5 +125,14 @@ def assemble(
         history={"value": history.value, "validation": history.validation},
     )
     smooth = schema.classes is None and examples.n_rows <= MOST_ROWS_SMOOTH
-    model = Model(schema, loss, members, spread, summary, smooth)
+    model = Model(
+        schema,
+        loss,
+        members,
+        spread,
+        summary,
+        smooth,
+        coverage=examples.coverage,
+        form=examples.form,
+    )
     return Fit(model, leader, splits, held_out, examples.rows)

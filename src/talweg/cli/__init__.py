@@ -12,6 +12,7 @@ import typer
 
 from talweg import __version__
 from talweg.cli.apply import evaluate, export, predict
+from talweg.cli.design import optimum, suggest
 from talweg.cli.display import say
 from talweg.cli.parameters import with_groups
 from talweg.cli.signals import ending_as_ctrl_c
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (fit, predict, evaluate, report, export, sweep, compare, gallery):
+for command in (fit, predict, evaluate, report, optimum, suggest, export, sweep, compare, gallery):
     app.command()(with_groups(command))
 
 

@@ -66,7 +66,7 @@ def predict(
         for inputs, copied in rows.batches(BATCH_CELLS // model.schema.n_outputs + 1):
             yield prediction_table(model, tally.count(inputs), interval, rule, copied)
 
-    screen: Any = _Screen() if sys.stdout.isatty() else sys.stdout.buffer
+    screen: Any = Screen() if sys.stdout.isatty() else sys.stdout.buffer
     with replacing(output) if output else nullcontext(screen) as stream:
         WRITERS.get(suffix, write_csv)(batches(), stream)
         stream.flush()
@@ -117,7 +117,7 @@ def export(
     say(f"Wrote {output}", *footprint.describe(model, prefix))
 
 
-class _Screen(io.RawIOBase):
+class Screen(io.RawIOBase):
     """Shows whole lines of UTF-8 without letting a label's escape codes steer the terminal."""
 
     def write(self, data: Any) -> int:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from talweg.learners.learner import Watch
     from talweg.learners.options import Options
     from talweg.model.model import Model
+    from talweg.model.summary import Summary
 
 Effort = Annotated[
     Literal["quick", "standard", "thorough"], option("LEVEL", "quick, standard or thorough.")
@@ -277,7 +278,8 @@ def _save(model: "Model", dataset: "Dataset", path: Path) -> None:
     if dataset.options.missing or dataset.options.not_missing:
         model.summary["missing"] = list(dataset.options.missing)
         model.summary["not_missing"] = list(dataset.options.not_missing)
-    save(model, path)
+    style: Summary = {"file": dataset.style} if dataset.style else {}
+    save(replace(model, summary=model.summary | style), path)
 
 
 def _conclude(model: "Model", dataset: "Dataset", path: Path | None, as_json: bool) -> None:

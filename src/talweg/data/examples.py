@@ -1,7 +1,7 @@
 """The user's rows as numbers, with what training needs to know of them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from talweg.data.cautions import Caution, Inspection
 from talweg.data.columns import Column, refuse_infinity
+from talweg.data.coverage import Coverage
 from talweg.data.folds import Folds, cluster_folds, held_out, local_folds, trained_on
+from talweg.data.forms import Form
 from talweg.data.moments import Moments
 from talweg.data.schema import Schema
 from talweg.data.survey import Part, Survey, code_labels
@@ -57,6 +59,8 @@ class Examples:
     groups: Any = None
     time: Any = None
     validation: Rows | None = None  # the user's own
+    coverage: tuple[Coverage, ...] = field(default=(), kw_only=True)  # for the model to keep
+    form: Form | None = field(default=None, kw_only=True)
     wild_rows: tuple[int, ...] = ()  # left out for their targets
     cautions: tuple[Caution, ...] = ()
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from talweg.cluster import is_distributed
+from talweg.estimators.designing import Designing
 from talweg.estimators.parameters import to_json
 from talweg.estimators.understanding import Understanding
 from talweg.learners.learner import Step, Watch
@@ -32,7 +33,7 @@ _OPTIONS = [field.name for field in fields(Options)]
 
 
 @dataclass(repr=False, eq=False)
-class BaseMLP(Understanding):
+class BaseMLP(Designing, Understanding):
     hidden_layer_sizes: Any = None
     activation: str | None = None
     _: KW_ONLY

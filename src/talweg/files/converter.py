@@ -96,12 +96,22 @@ class Converter:
             values = values.set(values.is_in(codes.drop_nulls().to_list()), None)
         return values
 
+    @property
+    def separator(self) -> str | None:
+        return self._source.separator
+
+    @property
+    def decimal(self) -> Decimal | None:
+        """The decimal mark that the user named, or that the first rows show."""
+        return self.options.decimal or self._decimal_in_head
+
     def where(self, row: int) -> str:
         return f"{self.row_word} {row}"
 
     def _levels(self, text: pl.Series) -> pl.Series:
         written = text.unique().drop_nulls()
         meant = words.trimmed(written, self.options, is_text=True).str.normalize("NFC")
+        meant = meant.str.replace(words.GUARDED_FORMULA, "$1")
         differ = written.ne_missing(meant)
         return text.replace(written.filter(differ), meant.filter(differ)) if differ.any() else text
 
@@ -152,8 +162,7 @@ class Converter:
         """Which of these columns begin with numbers that the CSV parser can read by itself."""
         if self._source.separator is None or not names:
             return NO_FLOATS
-        decimal = "point" if self._has_decimal_point else self.options.decimal
-        decimal = decimal or self._decimal_in_head
+        decimal = "point" if self._has_decimal_point else self.decimal
         if decimal is None or (decimal == "comma" and self._source.separator == ","):
             return NO_FLOATS
         found = {n: word for n in names if (word := self._gap_word(n, decimal)) is not None}

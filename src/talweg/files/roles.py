@@ -12,8 +12,10 @@ from talweg.files import words
 from talweg.files.names import listing
 from talweg.files.options import ReadOptions, Roles, Task
 from talweg.files.reader import Reader, blaming, open_file
+from talweg.files.runs import style_of
 from talweg.files.source import ROW
 from talweg.files.task import choose_task
+from talweg.model.summary import FileStyle
 
 _LISTED_ROWS = 20
 
@@ -43,6 +45,7 @@ class Dataset:
     roles: Roles  # under the file's own names
     options: ReadOptions
     lines: pl.Series | None = None  # each row's number in the file; its name says "line" or "row"
+    style: FileStyle | None = None
 
     def where(self, rows: Sequence[int]) -> str:
         """The file's numbers for rows of `X`, which count from 0."""
@@ -134,8 +137,11 @@ class _Assembly:
         rows = {key: self.helper(name) for key, name in helpers.items() if name}
         X = self.inputs()
         columns, lines = list(self.understood.values()), self.cells[ROW].alias(self.table.row_word)
+        flags = [c.name for c in columns if (c.role, c.kind) == ("input", "boolean")]
+        constants = [c.name for c in columns if c.role == "left out: constant"]
+        style = style_of(self.table, flags, constants)
         return Dataset(
-            X, y, task, reason, rows, columns, self.notes, roles, self.table.options, lines
+            X, y, task, reason, rows, columns, self.notes, roles, self.table.options, lines, style
         )
 
     def target(self, name: str, task: Task) -> pl.Series:

@@ -10,6 +10,7 @@ import polars as pl
 from talweg.data.cells import GAP_WORDS, GAP_WORDS_AMONG_VALUES, TRUTH, is_gap
 from talweg.files.options import ReadOptions
 
+GUARDED_FORMULA = r"^'([=+\-@].)"  # The apostrophe keeps a spreadsheet from running the text.
 _REGIONS = {"EMEA", "APAC", "LATAM"}
 
 

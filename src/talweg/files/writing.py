@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -11,13 +11,15 @@ _SIGNED_NUMBER = r"^\s*[+-][\d.,]+(?:[eE][+-]?\d+)?\s*$"
 _EXACT_DIGITS = 15  # that a spreadsheet keeps of a number
 
 
-def write_csv(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
-    """Write UTF-8 with commas and decimal points, one batch at a time."""
+def write_csv(
+    batches: Iterable[pl.DataFrame], stream: BinaryIO, has_header: bool = True, **style: Any
+) -> None:
+    """Write UTF-8 one batch at a time, with commas and decimal points unless `style` says else."""
     for i, batch in enumerate(batches):
         text = pl.col(pl.String, pl.Categorical, pl.Enum)
         batch = batch.with_columns(_inert(text.cast(pl.String)))
         batch.columns = pl.DataFrame({"name": batch.columns}).select(_inert(text))["name"].to_list()
-        stream.write(batch.write_csv(include_header=i == 0).encode())
+        stream.write(batch.write_csv(include_header=has_header and i == 0, **style).encode())
 
 
 def _inert(text: pl.Expr) -> pl.Expr:

@@ -32,6 +32,14 @@ def check_consistency(model: Model) -> None:
 def _model(model: Model) -> Checks:
     schema, members = model.schema, model.members
     yield from _schema(schema)
+    for each_fit in model.coverage:
+        yield (
+            each_fit.fits(len(schema.columns), len(schema.targets)),
+            "its marks of runs are faulty",
+        )
+    if form := model.form:
+        is_form = all(_is_text([form.library, *each.values()]) for each in form[1:])
+        yield is_form, "the types of its columns are faulty"
     yield members, "it holds no network"
     shares = np.array([member.share for member in members])
     is_blend = shares[0] > 0 and (shares >= 0).all() and abs(shares.sum() - 1) < 1e-6

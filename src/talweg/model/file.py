@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from talweg.atomic import replacing
 from talweg.data.columns import Column
+from talweg.data.coverage import Coverage
+from talweg.data.forms import Form
 from talweg.data.schema import Schema
 from talweg.limits import check_limit
 from talweg.losses.link import Kind, Link
@@ -46,6 +48,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "loss": {"name": model.loss.name, "settings": asdict(model.loss)},
         "members": [_describe(member, store) for member in model.members],
         "spread": model.spread and _describe_spread(model.spread, store),
+        "coverage": [list(map(store, each)) for each in model.coverage],
+        "form": model.form,
         "derived": _describe_derived(model.members, store),
         "smooth": model.smooth,
         "territory": model.territory and list(map(store, model.territory)),
@@ -173,10 +177,13 @@ def _build(document: dict[str, Any], arrays: Arrays) -> Model:
             draws = _build_member(doubt[0], arrays, len(columns), count)
             doubt = Doubt(draws, *(arrays[name] for name in doubt[1:]))
         spread = Spread(noise, levels, scores, floor, ignorance, doubt)
+    coverage = tuple(Coverage(*(arrays[n] for n in each)) for each in document.get("coverage", ()))
+    form = Form(*entry) if (entry := document.get("form")) else None
     loss = LOSSES[document["loss"]["name"]](**document["loss"]["settings"])
     model = Model(schema, loss, members, spread, document["summary"], bool(document["smooth"]))
     if names := document.get("territory"):
         model = replace(model, territory=Territory(*(arrays[name] for name in names)))
+    model = replace(model, coverage=coverage, form=form)
     check_consistency(model)
     return model
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from talweg.compiled.threads import parallel_map
 from talweg.data.columns import refuse_infinity
+from talweg.data.coverage import Coverage
+from talweg.data.forms import Form
 from talweg.data.schema import Schema
 from talweg.losses.loss import Loss
 from talweg.model.member import Member
@@ -34,6 +36,8 @@ class Model:
     members: list[Member]
     spread: Spread | None = None
     summary: Summary = field(default_factory=Summary, repr=False)
+    coverage: tuple[Coverage, ...] = field(default=(), repr=False, kw_only=True)  # one for each fit
+    form: Form | None = field(default=None, kw_only=True)
     smooth: bool = False  # whether it computes in float64, whatever its weights are kept in
     territory: Territory | None = None
 
@@ -44,7 +48,7 @@ class Model:
 
     def predict(self, matrix: NDArray[Any], n_jobs: int | None = None) -> Matrix:
         """The targets, or the probability of each class."""
-        members, result = self._working, np.empty((len(matrix), self.schema.n_outputs))
+        members, result = self.working, np.empty((len(matrix), self.schema.n_outputs))
 
         def fill(table: Matrix, rows: slice) -> None:
             if len(members) == 1:
@@ -63,7 +67,7 @@ class Model:
         mean, std = (np.empty((len(matrix), self.schema.n_outputs)) for _ in range(2))
 
         def fill(table: Matrix, rows: slice) -> None:
-            mean[rows], disagreement = blend(self._working, table, with_variance=True)
+            mean[rows], disagreement = blend(self.working, table, with_variance=True)
             std[rows] = np.sqrt(sum(spread.variances(table, mean[rows], disagreement)))
 
         self._in_chunks(fill, matrix, n_jobs)
@@ -74,7 +78,7 @@ class Model:
         doubt, std = self._require_spread().doubt, np.empty((len(matrix), self.schema.n_outputs))
 
         def fill(table: Matrix, rows: slice) -> None:
-            mean, variance = blend(self._working, table, with_variance=True)
+            mean, variance = blend(self.working, table, with_variance=True)
             std[rows] = np.sqrt(variance + (doubt.variance(table, mean) if doubt else 0))
 
         self._in_chunks(fill, matrix, n_jobs)
@@ -90,7 +94,7 @@ class Model:
         mean, low, high = (np.empty((len(matrix), self.schema.n_outputs)) for _ in range(3))
 
         def fill(table: Matrix, rows: slice) -> None:
-            mean[rows], disagreement = blend(self._working, table, with_variance=True)
+            mean[rows], disagreement = blend(self.working, table, with_variance=True)
             variances = spread.variances(table, mean[rows], disagreement)
             low[rows] = spread.quantile((1 - coverage) / 2, mean[rows], *variances)
             high[rows] = spread.quantile((1 + coverage) / 2, mean[rows], *variances)
@@ -103,7 +107,7 @@ class Model:
         result = np.empty((len(matrix), self.schema.n_outputs, matrix.shape[1]))
 
         def fill(table: Matrix, rows: slice) -> None:
-            result[rows] = sum(m.share * m.input_gradient(table) for m in self._working)
+            result[rows] = sum(m.share * m.input_gradient(table) for m in self.working)
 
         self._in_chunks(fill, matrix, n_jobs)
         return result
@@ -119,7 +123,7 @@ class Model:
         return self.spread
 
     @cached_property
-    def _working(self) -> list[Member]:
+    def working(self) -> list[Member]:
         """Float32's rounding would swamp the differences that other optimizers take."""
         if not self.smooth:
             return self.members

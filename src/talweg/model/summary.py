@@ -35,6 +35,18 @@ class Contestant(Description):
     error_on_all: NotRequired[float | None]  # on the rows of `held_out`, if it predicted them all
 
 
+class FileStyle(TypedDict):
+    """How the training file was written, so that new runs can be written likewise."""
+
+    columns: list[str]  # all of them, in order
+    has_header: bool
+    separator: str
+    decimal_comma: bool
+    encoding: str
+    words: dict[str, list[str]]  # for false and true, in each input that has such words
+    constants: dict[str, str | None]  # the cell of each column that was left out as constant
+
+
 class Summary(TypedDict, total=False):
     task: str
     rows: int
@@ -53,6 +65,7 @@ class Summary(TypedDict, total=False):
     missing: list[str]  # the marks for a gap that the command line was given
     not_missing: list[str]  # and the values that it was told are none
     parameters: Any  # of the estimator
+    file: FileStyle
     flat_target: bool  # whether y was given as a vector
 
 

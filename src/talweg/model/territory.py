@@ -55,6 +55,11 @@ class Territory(NamedTuple):
             is_far[rows] |= (_distances(points, self.centers) > self.radii).all(axis=1)
         return is_far
 
+    def remoteness(self, table: Matrix) -> Vector:
+        """How far each row is from the nearest ball's center, where 1 is at its surface."""
+        points = ((table - self.origin) * self.scales)[:, self.scales > 0]
+        return (_distances(points, self.centers) / self.radii).min(axis=1)
+
 
 def _stretch(values: Vector, n_columns: int) -> tuple[float, float]:
     """Among n even values, some step is wider than w with a chance below n(1 − w)ⁿ⁻²."""

@@ -16,7 +16,7 @@ from talweg.learners.plain import Plain, plain_design, plain_split
 from talweg.learners.trainer import Trainer
 from talweg.network.rows import LocalRows
 from talweg.training.by_evidence import ByEvidence
-from talweg.training.reading import read_examples
+from talweg.training.reading import read_examples, with_coverage
 from talweg.training.resuming import Start
 from talweg.training.small.recipe import SmallRecipe
 from talweg.training.stand_in import has_waves, without_waves
@@ -41,6 +41,7 @@ def fit(
     """
     seed = start.model.summary["seed"] if start else options.seed()
     examples = read_examples(X, y, options, seed, like=start and start.model.schema, **rows)
+    examples = with_coverage(examples, X, start.model.coverage if start else ())
     trainer = Trainer(options.n_jobs, watch)
     with single_threaded_blas():
         if options.solver == "auto":

@@ -1,15 +1,20 @@
 """The arguments of `fit` as examples, wherever their rows are."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from talweg.cluster import is_distributed
-from talweg.data.examples import Examples, to_examples
+from talweg.data.coverage import MOST_ROWS, Coverage
+from talweg.data.examples import Examples, gather, to_examples
+from talweg.data.forms import Form
 from talweg.data.survey import check_paired, read_part
 from talweg.learners.options import Options
 from talweg.network.rows import LocalRows
 
+COVERED_CELLS, FEWEST_COVERED = 500_000, 100
+MOST_FITS = 16  # of a series of warm starts, whose runs the model still knows
 _ADVICE = {
     "identifier": "Rename it if it is an input.",
     "label": "It is kept. If it is only an identifier, drop it.",
@@ -52,3 +57,12 @@ def read_examples(
     given = read_examples(X_val, y_val, options, seed, like=examples.schema)
     options.loss_function.check(given)
     return replace(examples, validation=given.rows)
+
+
+def with_coverage(examples: Examples, X: Any, earlier: Sequence[Coverage] = ()) -> Examples:
+    """The examples with what a model needs to choose new runs, and to give them back like `X`."""
+    columns = examples.schema.columns
+    most_rows = max(FEWEST_COVERED, min(MOST_ROWS, COVERED_CELLS // len(columns)))
+    sample, is_all = gather(examples.rows, most_rows), examples.n_rows <= most_rows
+    coverage = *earlier, Coverage.of(sample, columns, examples.targets, is_all)
+    return replace(examples, coverage=coverage[-MOST_FITS:], form=Form.of(X))

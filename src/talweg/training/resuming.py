@@ -79,4 +79,6 @@ def inheriting(fit: Fit, earlier: Model) -> Fit:
     if len(model.members) > 1:
         kept["candidates"] = summary["candidates"]
     model = replace(model, spread=spread, summary=model.summary | kept, smooth=earlier.smooth)
+    if not model.coverage:
+        model = replace(model, coverage=earlier.coverage, form=earlier.form)
     return replace(fit, model=model)

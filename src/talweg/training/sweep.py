@@ -26,7 +26,7 @@ from talweg.model.summary import Summary, in_words
 from talweg.network.rows import Shard
 from talweg.network.start import grown_weights
 from talweg.optimize.objective import Matrix
-from talweg.training.reading import read_examples
+from talweg.training.reading import read_examples, with_coverage
 
 SCORED_ROWS = 100  # wanted for choosing among the networks, if need be from several folds
 MOST_FOLDS = 5
@@ -76,7 +76,7 @@ def sweep(
     **rows: Any,
 ) -> Sweep:
     """Train `options.restarts` plain networks of each size in `hidden`, on the same folds."""
-    examples = read_examples(X, y, options, options.seed(), **rows)
+    examples = with_coverage(read_examples(X, y, options, options.seed(), **rows), X)
     sized = [replace(options, hidden_layer_sizes=size) for size in hidden]
     if not sized:
         raise ValueError("hidden must name at least one size.")
