@@ -9,6 +9,7 @@ to 5,000 training rows.
 import lightgbm
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn import metrics
 
 import talweg
@@ -32,7 +33,7 @@ LOSSES = {
 
 def peers(settings, X, y):
     """LightGBM at its defaults, and stopped early."""
-    settings, cut = settings | {"verbose": -1, "random_state": 0}, len(y) // 10
+    settings, cut = settings | {"verbose": -1, "random_state": 0, "n_jobs": 1}, len(y) // 10
     stopped = lightgbm.LGBMRegressor(n_estimators=2000, **settings)
     stop = lightgbm.early_stopping(50, verbose=False)
     stopped.fit(X[cut:], y[cut:], eval_X=X[:cut], eval_y=y[:cut], callbacks=[stop])
@@ -47,7 +48,7 @@ def measure(data, name):
     X, y, ratios = X[:MOST_ROWS], y[:MOST_ROWS], {}
     for loss, (ours, theirs, error, suits) in LOSSES.items():
         if suits(lowest):
-            model = talweg.MLPRegressor(loss=loss, random_state=0, **ours).fit(X, y)
+            model = talweg.MLPRegressor(loss=loss, random_state=0, n_jobs=1, **ours).fit(X, y)
             first, *others = (
                 error(y_test, m.predict(X_test)) for m in (model, *peers(theirs, X, y))
             )
@@ -60,15 +61,17 @@ def run(data):
         print("Skipped: this needs --data.")
         return
     names = pd.read_csv(data / "peers.csv", index_col=0).index.difference(tables.CLASSIFICATION)
+    # Each table gets one core.
+    measured = Parallel(-1, return_as="generator")(delayed(measure)(data, name) for name in names)
     results = []
 
     def pair(ratios):
         return "" if ratios is None else "{:.3g}, {:.3g}".format(*ratios)
 
     def rows():
-        for name in names:
-            results.append(measure(data, name))
-            yield name, *(pair(results[-1].get(loss)) for loss in LOSSES)
+        for name, ratios in zip(names, measured, strict=True):
+            results.append(ratios)
+            yield name, *(pair(ratios.get(loss)) for loss in LOSSES)
         columns = [np.array([each[loss] for each in results if loss in each]) for loss in LOSSES]
         yield "mean", *(pair(map(geometric_mean, column.T)) for column in columns)
         yield "median", *(pair(np.median(column, axis=0)) for column in columns)

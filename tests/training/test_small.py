@@ -51,13 +51,15 @@ def test_pruning_merges_twin_units_and_inputs_at_no_cost(rng):
 def beam():
     table = pd.read_csv(Path(__file__).parents[2] / "examples/beam.csv")
     X, y = table.drop(columns="deflection"), table["deflection"]
-    return MLPRegressor(max_weights=200, **QUICK).fit(X[:450], y[:450]), X[450:], y[450:]
+    small, full = (MLPRegressor(max_weights=n, **QUICK).fit(X[:450], y[:450]) for n in (200, None))
+    return small, full, X[450:], y[450:]
 
 
 def test_a_small_model_keeps_the_log_scale_and_has_its_own_error_bars(beam, tmp_path):
-    model, X, y = beam
+    model, full, X, y = beam
     assert len(model.model_.members) == 1 and 150 < count_weights(model.model_) <= 200
-    assert np.median(np.abs(model.predict(X) / y - 1)) < 0.015
+    ours, theirs = (np.median(np.abs(each.predict(X) / y - 1)) for each in (model, full))
+    assert model.candidates_[0]["log_target"] and ours < 1.15 * theirs
     model.save(tmp_path / "model")
     low, high = talweg.load(tmp_path / "model").predict_interval(X)
     assert 0.82 < np.mean((low < y) & (y < high)) < 0.99

@@ -105,6 +105,12 @@ def test_each_loss_finds_its_own_centre_with_each_solver(solver):
         assert_allclose(model.predict([[0], [1]]), [centre, 4 * centre], 0.1, err_msg=str(settings))
 
 
+def test_a_quantile_of_a_small_table(noisy):
+    X, y = noisy[0][:100], noisy[1][:100]
+    model = MLPRegressor(loss="quantile", quantile=0.8, effort="quick", random_state=0).fit(X, y)
+    assert 0.7 < np.mean(noisy[1][100:] < model.predict(noisy[0][100:])) < 0.9
+
+
 @pytest.mark.parametrize("solver", ["auto", "lm"])
 @pytest.mark.parametrize(("loss", "value"), [("poisson", -1), ("gamma", 0)])
 def test_a_target_that_the_loss_cannot_take_is_named(noisy, solver, loss, value):

@@ -85,8 +85,8 @@ class Waves:
         options, link = self.setup.options, self.setup.head.link
         default = Options(options.task)
         if (
-            replace(options, **{name: getattr(default, name) for name in HONOURED}) != default
-            or options.loss_function != default.loss_function
+            options.loss_function != default.loss_function
+            or replace(options, **{name: getattr(default, name) for name in HONOURED}) != default
             or not 0 < len(self.setup.encoding.features) <= MOST_FEATURES
             or not link.factor.any()
             or self.has_gaps

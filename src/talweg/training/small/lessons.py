@@ -87,7 +87,9 @@ def _relevance(
     steps = np.nan_to_num(np.abs(table - table[::-1]))[:, None]
     effects = np.mean((teacher.input_gradient(table) * steps) ** 2, axis=(0, 1))
     shares = np.append(effects / (effects.sum() or 1), 0)  # The last is for derived columns.
-    return linear + shares[np.minimum(features[:, 0].astype(np.intp), len(effects))]
+    shares = shares[np.minimum(features[:, 0].astype(np.intp), len(effects))]
+    # A ramp reads only a part of its column.
+    return linear + np.where(features[:, 1] == Shape.RAMP, shares / RAMPS, shares)
 
 
 def local_encoder(examples: Examples) -> Encoder:
