@@ -12,6 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from trips import trips
 
 import talweg
 from talweg import MLPClassifier, MLPRegressor
@@ -279,3 +280,16 @@ def test_a_fit_survives_a_killed_worker(client, monkeypatch):
     assert_allclose(
         model.predict(X), MLPRegressor(**LM, max_iter=10).fit(X, y).predict(X), atol=1e-8
     )
+
+
+def test_auto_derives_columns_from_a_dask_frame(client):
+    (table, times), new = trips(2500, seed=0), trips(1000, seed=1)
+    frame = dd.from_pandas(table.assign(times=times), npartitions=3)
+    model = MLPRegressor(effort="quick", random_state=0)
+    model.fit(frame.drop(columns="times"), frame.times)
+    derived = next(m.derived for m in model.model_.members if m.derived)
+    assert derived.contrasts and derived.lookups
+    assert model.score(*new) > 0.9
+    assert model.held_out_["r2"] == pytest.approx(model.score(*new), abs=0.03)
+    predicted = model.predict(dd.from_pandas(new[0], npartitions=2)).compute()
+    assert_allclose(predicted, model.predict(new[0]))
