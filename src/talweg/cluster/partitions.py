@@ -13,7 +13,7 @@ import numpy as np
 
 from talweg.cluster import is_distributed
 from talweg.data.columns import Column
-from talweg.data.survey import Part, read_part
+from talweg.data.part import Part, read_part
 from talweg.extras import require
 from talweg.network.rows import LocalRows, Rows
 

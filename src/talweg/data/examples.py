@@ -14,8 +14,9 @@ from talweg.data.coverage import Coverage
 from talweg.data.folds import Folds, cluster_folds, held_out, local_folds, trained_on
 from talweg.data.forms import Form
 from talweg.data.moments import Moments
+from talweg.data.part import Part, code_labels
 from talweg.data.schema import Schema
-from talweg.data.survey import Part, Survey, code_labels
+from talweg.data.survey import Survey
 from talweg.network.rows import LocalRows, Rows, Shard
 
 MOST_SCORED, SCORED_CELLS = 50_000, 2_000_000  # rows of a split, and rows times outputs

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
-from talweg.data.survey import code_labels, read_part
+from talweg.data.part import code_labels, read_part
 from talweg.estimators.base import BaseMLP
 from talweg.model.model import Model
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from talweg.data.survey import read_part
+from talweg.data.part import read_part
 from talweg.estimators.base import BaseMLP
 
 

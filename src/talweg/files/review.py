@@ -10,7 +10,7 @@ import polars as pl
 from talweg.data.cautions import Caution, find_codes
 from talweg.data.examples import to_examples
 from talweg.data.moments import Moments
-from talweg.data.survey import read_part
+from talweg.data.part import read_part
 from talweg.files.options import ReadOptions, Roles
 from talweg.files.reader import blaming
 from talweg.files.roles import Dataset, Understood, read_dataset

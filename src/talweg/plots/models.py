@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba_array
 from talweg.data.cells import level_name
 from talweg.data.columns import Column
 from talweg.data.examples import to_shard
-from talweg.data.survey import read_part
+from talweg.data.part import read_part
 from talweg.model.model import Model
 from talweg.optimize.objective import Matrix, Vector
 from talweg.plots.canvas import axes, legend, literal

@@ -10,8 +10,9 @@ from talweg.data.cells import level_name
 from talweg.data.columns import UNSEEN, Column, reading
 from talweg.data.examples import Examples, gather, join
 from talweg.data.moments import Moments
+from talweg.data.part import Part
 from talweg.data.schema import Schema
-from talweg.data.survey import Part, Survey
+from talweg.data.survey import Survey
 from talweg.data.table import Table
 from talweg.learners.encoding import plain_features
 from talweg.losses.link import Link

@@ -3,7 +3,7 @@
 from typing import Any
 
 from talweg.data.examples import to_shard
-from talweg.data.survey import read_part
+from talweg.data.part import read_part
 from talweg.losses.loss import Scored
 from talweg.model.model import Model
 

@@ -9,7 +9,7 @@ from talweg.cluster import is_distributed
 from talweg.data.coverage import MOST_ROWS, Coverage
 from talweg.data.examples import Examples, gather, to_examples
 from talweg.data.forms import Form
-from talweg.data.survey import check_paired, read_part
+from talweg.data.part import check_paired, read_part
 from talweg.learners.options import Options
 from talweg.network.rows import LocalRows
 
