@@ -9,8 +9,8 @@ from talweg import SGD, SOAP, Adam, SumOfTerms
 from talweg.losses.loss import formulas
 from talweg.network.architecture import Architecture
 from talweg.network.features import Feature, Shape
+from talweg.network.kernels.jitter import Jitter
 from talweg.network.kernels.losses import Formula
-from talweg.network.kernels.noise import Noise
 from talweg.network.objective import NetworkObjective
 from talweg.network.rows import LocalRows, Shard
 from talweg.optimize.driver import Run
@@ -128,9 +128,9 @@ def test_soap_solves_a_rotated_ill_conditioned_problem_that_adam_does_not(rng):
     assert distances[0] < 0.02 < 0.2 < distances[1]
 
 
-def test_input_noise_acts_as_ridge_regression(rng):
+def test_input_jitter_acts_as_ridge_regression(rng):
     X = rng.normal(size=(2000, 2))
-    objective = linear_network(X, X @ [1.0, 1.0], noise=Noise(np.array([1.0, 0.0]), 0.0))
+    objective = linear_network(X, X @ [1.0, 1.0], jitter=Jitter(np.array([1.0, 0.0]), 0.0))
     x = last_point(objective, SGD(0.05, schedule="linear"), np.zeros(3), 50)
     assert_allclose(x, [0.5, 1, 0], atol=0.04)
 

@@ -34,7 +34,7 @@ def naive_covariance(kernel, settings, inputs):
 def test_the_gradient_of_the_evidence(rng, least_noise):
     sample = sample_of(rng, least_noise=least_noise)
     kernel = Kernel(sample)
-    x = rng.normal(size=len(kernel.spreads))
+    x = rng.normal(size=len(kernel.prior_stds))
     assert talweg.check_gradient(Evidence(kernel, sample), x, jac=True) < 1e-6
 
 
@@ -42,7 +42,7 @@ def test_the_evidence_is_the_normal_density_of_the_targets_contrasts(rng):
     sample = sample_of(rng)
     kernel, contrasts = Kernel(sample), np.diff(np.eye(25), axis=0)
     values, naive = [], []
-    for x in rng.normal(size=(2, len(kernel.spreads))):
+    for x in rng.normal(size=(2, len(kernel.prior_stds))):
         settings = kernel.settings(x)
         full = naive_covariance(kernel, settings, sample.inputs)
         full += np.exp(settings.amplitudes[2]) * (sample.groups[:, None] == sample.groups)

@@ -18,8 +18,8 @@ from talweg.losses.loss import Head, Scored, average, formulas
 from talweg.model.member import Member
 from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Feature, Shape
+from talweg.network.kernels.jitter import Jitter
 from talweg.network.kernels.losses import Formula
-from talweg.network.kernels.noise import Noise
 from talweg.network.rows import LocalRows, Shard
 from talweg.optimize.minibatch.soap import SOAP
 from talweg.optimize.objective import Matrix, Vector
@@ -78,7 +78,7 @@ def _design(encoder: Encoder, predicted: Matrix, work: float, dtype: Any) -> Des
         ),
         Stopping(CHECKPOINTS, tol=0, patience=4),
         dtype,
-        noise=Noise(np.full(len(features), BLUR), 0.0),
+        jitter=Jitter(np.full(len(features), BLUR), 0.0),
     )
 
 

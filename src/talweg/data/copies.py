@@ -17,7 +17,7 @@ from talweg.optimize.objective import Indices, Matrix, Vector
 CHUNK_CELLS = 1 << 15  # so that the work on a chunk stays in the processor's cache
 SAMPLED_CELLS, SAMPLED_ROWS = 1_000_000, 1000
 SKETCHED_COLUMNS = 12  # those with the most distinct values suffice to bring copies together
-WIDEST = 0.1  # the most by which copies differ in any column, in units of its spread
+WIDEST = 0.1  # the most by which copies differ in any column, in units of its width
 GAP = 4.0  # other neighbours must be this many times as far apart as copies are
 ODDS = 1e4  # against such a gap by chance, even among rows that lie on a line
 MOST_PASSES = 8
@@ -48,7 +48,7 @@ def number_distinct(values: Any) -> tuple[Indices, Indices]:
 
 
 class Ruler(NamedTuple):
-    """Distances between rows, inputs and targets alike, in units of each column's spread."""
+    """Distances between rows, inputs and targets alike, in units of each column's width."""
 
     center: Vector
     scale: Vector
@@ -63,12 +63,12 @@ class Ruler(NamedTuple):
         last = np.maximum(np.count_nonzero(ordered == ordered, axis=0) - 1, 0)
         ranks = np.rint(np.outer([0, 0.1, 0.5, 0.9, 1], last)).astype(np.intp)
         least, low, center, high, most = np.nan_to_num(np.take_along_axis(ordered, ranks, axis=0))
-        spread = np.where(low < high, high - low, most - least) / 2.5
+        width = np.where(low < high, high - low, most - least) / 2.5
         if classify:
-            spread[shard.table.shape[1] :] = 1
+            width[shard.table.shape[1] :] = 1
         variety = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0)
         sketched = np.sort(np.argsort(-variety, kind="stable")[:SKETCHED_COLUMNS])
-        return cls(center, 1 / np.where(spread > 1e-150, spread, 1), sketched)
+        return cls(center, 1 / np.where(width > 1e-150, width, 1), sketched)
 
     def sketch(self, shard: Shard, rows: Indices, seed: int) -> Matrix:
         """Three random mixtures of the columns, each with a line. Close rows are close in them."""

@@ -22,7 +22,7 @@ from talweg.optimize.objective import Indices, Matrix, Vector
 GOLDEN = (math.sqrt(5) - 1) / 2  # steps of this share of a circle fill it most evenly
 DEALT_ROWS, DEALT_CELLS = 100_000, 10_000_000  # a cluster's table up to this size is dealt here
 HASHED_PLACES = 1 << 16
-HASHED_CELL = 0.02  # the width to which rows are rounded, in units of the columns' spread
+HASHED_CELL = 0.02  # Rows are rounded to this share of each column's width.
 
 
 @dataclass(frozen=True)

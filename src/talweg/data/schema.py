@@ -45,7 +45,7 @@ class Schema:
         The matrix alone cannot tell a new level from a rare one that training had; `X` can.
         """
         low, high, used = np.array([(c.low, c.high, c.used) for c in self.columns]).T
-        outside = ((matrix < low) | (matrix > high)) & (used > 0)
+        outside = ((matrix < low) | (matrix > high)) & used.astype(bool)
         for k, column in enumerate(self.columns if X is not None else ()):
             if column.rare and column.used and len(rows := np.flatnonzero(matrix[:, k] == UNSEEN)):
                 table, rare = Table(X), set(column.rare.split())

@@ -32,7 +32,7 @@ class Space:
         self.levels = {k: codes for k, codes in levels.items() if len(codes) > 1}
         self.numbers = np.array(list(self.ranges), np.intp)
         low, high, self.steps, logs, _ = np.reshape(list(self.ranges.values()), (-1, 5)).T
-        self.scale = Scale(low, high, logs > 0)
+        self.scale = Scale(low, high, logs.astype(bool))
         self.n_free = len(self.ranges) + len(self.levels)
 
     def without(self, columns: list[int], values: Vector) -> "Space":

@@ -120,12 +120,10 @@ def _drift(model: Model, layout: CLayout) -> float:
 
     with np.errstate(all="ignore"):
         exact, rounded = outputs(np.float64), outputs(np.float32)
-        spread = np.where(np.ptp(exact, axis=0) > 0, exact.std(axis=0), np.inf)
+        std = np.where(np.ptp(exact, axis=0) > 0, exact.std(axis=0), np.inf)
         if model.schema.classes is not None:
-            spread[:] = 1
-        return float(
-            np.nan_to_num((abs(rounded - exact) / spread).max(), nan=np.inf, posinf=np.inf)
-        )
+            std[:] = 1
+        return float(np.nan_to_num((abs(rounded - exact) / std).max(), nan=np.inf, posinf=np.inf))
 
 
 def _in_precision(value: Any, dtype: Any) -> Any:

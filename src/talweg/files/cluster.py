@@ -28,8 +28,8 @@ def read_on_cluster(path: Path, roles: Roles, options: ReadOptions) -> Dataset:
             raise ValueError("--scheduler needs Parquet files that the workers can read")
         folder = path.absolute()
         files = columnar.files_in(folder)
-        spread = files[:: -(-len(files) // _SAMPLED_FILES)]
-        heads = {file: columnar.scan(file, folder).head(_SAMPLED_ROWS) for file in spread}
+        sampled = files[:: -(-len(files) // _SAMPLED_FILES)]
+        heads = {file: columnar.scan(file, folder).head(_SAMPLED_ROWS) for file in sampled}
         sample = to_dataset(Reader(columnar.Columnar(heads), options), roles, is_sample=True)
         sample = review(sample, options)
 

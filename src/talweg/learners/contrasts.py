@@ -16,7 +16,7 @@ from talweg.optimize.objective import Matrix
 MOST_CONTRASTS, MOST_USES = 16, 2  # in all, and of one column
 MOST_COLUMNS, MOST_ROWS = 100, 500
 FEWEST_VALUES = 12
-CLOSE = 0.55  # the spread of a contrast over that of its narrower column
+CLOSE = 0.55  # the width of a contrast over that of its narrower column
 
 
 def choose_contrasts(examples: Examples) -> tuple[Contrast, ...]:
@@ -42,17 +42,17 @@ def choose_contrasts(examples: Examples) -> tuple[Contrast, ...]:
 
 def _close_pairs(values: Matrix) -> list[tuple[float, int, int]]:
     lines, pairs = np.ascontiguousarray(values.T), []
-    spreads = _spread(lines)
+    widths = _width(lines)
     for a in range(1, len(lines)):
         differences = lines[:a] - lines[a]
-        ratios = _spread(differences, 0.0) / np.minimum(spreads[:a], spreads[a])
+        ratios = _width(differences, 0.0) / np.minimum(widths[:a], widths[a])
         # Two columns that are one another's copy, or multiple, have nothing to tell them apart.
-        varies = np.mean(np.abs(np.diff(differences)) > 1e-9 * spreads[a], axis=1) > 0.1
+        varies = np.mean(np.abs(np.diff(differences)) > 1e-9 * widths[a], axis=1) > 0.1
         pairs += [(ratios[b], a, b) for b in np.flatnonzero((ratios < CLOSE) & varies).tolist()]
     return pairs
 
 
-def _spread(lines: Matrix, flat: float = np.nan) -> Any:
+def _width(lines: Matrix, flat: float = np.nan) -> Any:
     """The range of the middle three fifths of each line; NaN if a quarter of it is gaps."""
     ordered, counts = np.sort(lines), np.count_nonzero(~np.isnan(lines), axis=1)
     low, high = (

@@ -14,7 +14,7 @@ from talweg.model.derived import Derived
 from talweg.model.member import Member
 from talweg.model.summary import Description
 from talweg.network.architecture import Architecture
-from talweg.network.kernels.noise import Noise
+from talweg.network.kernels.jitter import Jitter
 from talweg.network.sharing import Sharing
 from talweg.optimize.method import Method
 from talweg.optimize.stopping import Stopping
@@ -29,7 +29,7 @@ class Design:
     dtype: Any
     alpha: float | str = 0.0
     stops_early: bool = True  # or else held-out rows only watch
-    noise: Noise | None = None
+    jitter: Jitter | None = None
     encoding: str = "standardized"  # in words
     sharing: Sharing | None = None  # for several networks that share their matrices
     derivation: Derivation | None = None  # to be fitted to the training rows

@@ -1,4 +1,4 @@
-"""A network trained by SOAP on mini-batches, with noise that keeps it from memorizing."""
+"""A network trained by SOAP on mini-batches, with jitter that keeps it from memorizing."""
 
 from dataclasses import dataclass, replace
 from math import ceil, inf
@@ -11,7 +11,7 @@ from talweg.learners.design import Design, Setup
 from talweg.learners.learner import Job, Trained, Watch
 from talweg.learners.trainee import Trainee
 from talweg.network.architecture import Architecture
-from talweg.network.kernels.noise import Noise
+from talweg.network.kernels.jitter import Jitter
 from talweg.network.sharing import Sharing
 from talweg.optimize.minibatch.soap import SOAP
 
@@ -72,10 +72,10 @@ class MiniBatch:
         )
         patience = options.n_iter_no_change or max(ceil(PATIENCE * count), 3)
         stopping = replace(options.stopping(), max_iter=count, patience=patience)
-        noise = self.number_noise * encoding.is_number + self.ramp_noise * encoding.is_ramp
+        jitter = self.number_noise * encoding.is_number + self.ramp_noise * encoding.is_ramp
         return replace(
             setup.design(net, options.configure(method), stopping, options.alpha or 0.0),
             encoding=("selected, " if method.sparsity else "") + encoding.name,
             sharing=sharing,
-            noise=Noise(np.asarray(noise), self.hidden_noise),
+            jitter=Jitter(np.asarray(jitter), self.hidden_noise),
         )

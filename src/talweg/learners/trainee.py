@@ -73,7 +73,7 @@ class Trainee:
             alpha,
             design.dtype,
             self.job.n_jobs,
-            design.noise,
+            design.jitter,
         )
         if design.sharing is not None:
             return SharedObjective(design.sharing, *arguments)

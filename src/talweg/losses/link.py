@@ -38,7 +38,9 @@ class Link:
     ) -> "Link":
         ones = np.ones(len(offset))
         high = np.where(logs, LARGEST_LOG, np.inf * ones)
-        return cls("numbers", offset * ones, factor * ones, low * ones, high, logs * ones > 0)
+        return cls(
+            "numbers", offset * ones, factor * ones, low * ones, high, (logs * ones).astype(bool)
+        )
 
     @classmethod
     def unscaled(cls, kind: Kind, n_outputs: int) -> "Link":

@@ -107,7 +107,7 @@ def _member(member: Member, schema: Schema) -> Checks:
         [(column.used, column.kind == "text", len(column.levels)) for column in schema.columns]
     )[own[:, 0].astype(int)].T
     yield is_used.all(), "a network reads a column that is marked as unused"
-    is_level = (own[:, 1] == Shape.LEVEL) & (is_text > 0)
+    is_level = (own[:, 1] == Shape.LEVEL) & is_text.astype(bool)
     yield (own[:, 2] < n_levels)[is_level].all(), "a network reads a level that its column lacks"
 
 

@@ -198,7 +198,7 @@ def _build_member(
     weights = np.concatenate([part.ravel() for part in parts])
     scaling = arrays[entry["scaling"]]
     offset, factor, low, high, logs = scaling
-    link = Link(entry["link"], offset, factor, low, high, logs > 0)
+    link = Link(entry["link"], offset, factor, low, high, logs.astype(bool))
     net = Architecture(features, entry["hidden"], link.n_outputs, entry["activation"])
     layout = [shape for rows, units in net.shapes for shape in ((rows - 1, units), (units,))]
     # Kernels do not check bounds, so every size that they rely on is checked here.

@@ -11,7 +11,7 @@ from talweg.compiled.threads import CORES, parallel_map, raise_if_cancelled
 from talweg.network.architecture import Architecture
 from talweg.network.kernels import hessian, sums
 from talweg.network.kernels.block import LINE, ROWS, plane_size
-from talweg.network.kernels.noise import Noise, normal_numbers
+from talweg.network.kernels.jitter import Jitter, normal_numbers
 from talweg.network.rows import LocalRows, Rows, Shard, add
 from talweg.optimize.objective import Batches, Indices, Matrix, Objective, Vector
 
@@ -25,7 +25,7 @@ _NO_GRADIENT, _NO_MATRIX = np.empty(0), np.empty((0, 0))
 class NetworkObjective(Objective):
     """(Σ weight × loss + ½ Σ alpha × w²) / Σ weight, over the rows, with no decay on biases.
 
-    `alpha` is one number, or one for each weight and bias. `noise` affects mini-batches only.
+    `alpha` is one number, or one for each weight and bias. `jitter` affects mini-batches only.
     """
 
     copies, pieces = 1, np.empty((0, 4), np.int64)  # one network, which shares nothing
@@ -38,9 +38,9 @@ class NetworkObjective(Objective):
         alpha: float | Vector = 0.0,
         dtype: DTypeLike = np.float32,
         n_jobs: int | None = None,
-        noise: Noise | None = None,
+        jitter: Jitter | None = None,
     ) -> None:
-        self.formulas, self.noise, self._calls = formulas, noise, 0
+        self.formulas, self.jitter, self._calls = formulas, jitter, 0
         self.architecture, self.rows, self.n_jobs = architecture, rows, n_jobs
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.epsilon = float(np.finfo(self.dtype.name).eps)
@@ -90,7 +90,7 @@ class NetworkObjective(Objective):
         run = sums.run_batches[type(state), self.dtype]
         mean_weight = self.total_weight / len(shard.index)
         steps = max(1, int(LONGEST_CALL / (net.gradient_cost * (size + ROWS))))
-        noise, summed = self.noise or Noise(np.zeros(net.sizes[0]), 0.0), 0.0
+        jitter, summed = self.jitter or Jitter(np.zeros(net.sizes[0]), 0.0), 0.0
         for first in range(0, len(rates), steps):
             raise_if_cancelled()
             index = shard.index.take(terms[first * size : (first + steps) * size], mode="wrap")
@@ -100,7 +100,7 @@ class NetworkObjective(Objective):
             self._calls += 1
             seed = hash((self._calls, *index[:4].tolist())) % 2**31
             summed += run(
-                *problem, *buffers, *stepping, *sharing, *noise, normal_numbers(self.dtype), seed
+                *problem, *buffers, *stepping, *sharing, *jitter, normal_numbers(self.dtype), seed
             )
         self.n_values += len(terms) / self.n_terms
         self.n_gradients += len(terms) / self.n_terms

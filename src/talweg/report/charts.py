@@ -189,7 +189,7 @@ def learning(ax: Axes, history: dict[str, Any]) -> None:
     ax.legend(loc="upper right")
 
 
-def spread(ax: Axes, scores: list[float | None]) -> None:
+def score_range(ax: Axes, scores: list[float | None]) -> None:
     values = np.array(scores, float)
     ax.plot(np.arange(len(values)) + 1, values, "o", clip_on=False)
     if not _log_if_wide(ax, "y", values, 30):

@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from talweg.optimize.objective import Matrix, Vector
 from talweg.waves.kernel import Kernel, Sample, Settings, Spectrum
 
-JITTER = 2e-15  # of the covariance's trace: the least noise that float64 can factorize
+ROUNDING = 2e-15  # of the covariance's trace: the least noise that float64 can factorize
 COUNTED_TARGETS = 8  # of many, these stand for the rest
 
 
@@ -53,7 +53,7 @@ class Evidence:
         weight = 0.5 * (at.solved.shape[1] * at.precision - at.solved @ at.solved.T)
         pull = weight * at.by_distance
         by_rate = 4 * (pull.sum(axis=1) @ scaled**2 - (pull @ scaled * scaled).sum(axis=0))
-        weight.flat[:: len(weight) + 1] += JITTER * np.trace(weight)
+        weight.flat[:: len(weight) + 1] += ROUNDING * np.trace(weight)
         by_basis = np.einsum("ij,ij->j", weight @ self.basis, self.basis) * at.variances
         by_wave = by_basis[n_inputs:].reshape(*at.spectrum.variances.shape, 2).sum(axis=2)
         noises = np.exp(at.settings.noises)
@@ -90,7 +90,9 @@ class Evidence:
         weighted = self.basis * np.sqrt(variances)
         covariance = sum((part for part in parts if part is not None), weighted @ weighted.T)
         noise = np.exp(settings.noises) @ sample.noise_shapes
-        covariance.flat[:: len(noise) + 1] += noise + JITTER * (np.trace(covariance) + noise.sum())
+        covariance.flat[:: len(noise) + 1] += noise + ROUNDING * (
+            np.trace(covariance) + noise.sum()
+        )
         least_scales = sample.least_noise / np.exp(settings.noises).sum()
         likelihood = _restricted_likelihood(covariance, sample.targets, least_scales)
         by_distance = -0.5 * gaussian - 5 / 6 * near
@@ -122,7 +124,7 @@ class Evidence:
                     (by_wave * spectrum.by_bandwidth).sum(axis=2),
                 ]
             )
-            changes = self.kernel.pull_back(changes) * self.kernel.spreads
+            changes = self.kernel.pull_back(changes) * self.kernel.prior_stds
             information.append(0.5 * changes.T @ at.precision @ changes)
         return np.linalg.eigvalsh(np.mean(information, axis=0) * at.solved.shape[1]).clip(0)
 

@@ -61,8 +61,8 @@ class Settings(NamedTuple):
 class Prior(NamedTuple):
     size: int
     usual: float
-    common_spread: float
-    own_spread: float
+    common_std: float
+    own_std: float
 
 
 class Spectrum(NamedTuple):
@@ -113,11 +113,11 @@ class Kernel:
         self._fields = [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
         self._usual = usual.repeat(sizes)
         self._sharing = np.eye(len(sizes))[:, common > 0].repeat(sizes, axis=0)
-        self.spreads = np.concatenate([own.repeat(sizes), common[common > 0]])
+        self.prior_stds = np.concatenate([own.repeat(sizes), common[common > 0]])
 
     def start(self, roughness: float = 0.0, noise: float = 3.0) -> Vector:
         """A first `x`, with shorter lengths and more noise than usual by so many e-folds."""
-        x = np.zeros(len(self.spreads))
+        x = np.zeros(len(self.prior_stds))
         x[self._fields[1]] = noise
         x[[-4, -1]] = roughness
         return x
@@ -133,7 +133,7 @@ class Kernel:
 
     def penalty(self, x: Vector) -> tuple[float, Vector]:
         """Minus the logarithm of the prior of `x`, and its gradient."""
-        widths = TAIL * self.spreads**2
+        widths = TAIL * self.prior_stds**2
         return (TAIL + 1) / 2 * np.log1p(x**2 / widths).sum(), (TAIL + 1) * x / (widths + x**2)
 
     def spectrum(self, settings: Settings) -> Spectrum:

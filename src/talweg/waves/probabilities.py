@@ -6,8 +6,8 @@ from scipy.special import expit, log_expit, log_softmax
 from talweg.optimize.multivariate import minimize
 from talweg.optimize.objective import Matrix, Vector
 
-USUAL_SLOPE, SLOPE_SPREAD = 5.0, 0.5  # a log-normal prior, for when rows are too few to tell
-OFFSET_SPREAD = 1.0
+USUAL_SLOPE, SLOPE_STD = 5.0, 0.5  # a log-normal prior, for when rows are too few to tell
+OFFSET_STD = 1.0
 
 
 def fit_logits(
@@ -28,7 +28,7 @@ def fit_logits(
             return np.exp(logs), -(flags * logs).sum(axis=1)
         return expit(logits), -log_expit((2 * flags - 1) * logits).sum(axis=1)
 
-    precisions = np.append(SLOPE_SPREAD, np.full(len(rates), OFFSET_SPREAD)) ** -2
+    precisions = np.append(SLOPE_STD, np.full(len(rates), OFFSET_STD)) ** -2
 
     def objective(x: Vector) -> tuple[float, Vector]:
         probabilities, losses = evaluate(x)

@@ -13,7 +13,10 @@ from talweg.waves.kernel import Kernel, Sample
 FIRST_ROWS, FIRST_ITERATIONS = 100, 10  # with which every form is tried
 FULL_ROWS, LAST_ITERATIONS = 160, 80  # with more rows, the last search has fewer iterations
 TOLERANCE = 3e-3
-REACH, FARTHEST = 7.0, 30.0  # the bounds of a setting: times its spread, and in all
+REACH, FARTHEST = (
+    7.0,
+    30.0,
+)  # the bounds of a setting: in standard deviations of its prior, and at most
 CLOSE = 6.0  # in log evidence: a form no further behind, less a tenth a row, is searched on
 TEMPERATURE = 1.5  # the evidence at its peak overstates the differences between forms
 LEAST_SHARE = 0.1
@@ -44,13 +47,13 @@ class Form:
 
     def search(self, rows: Indices, max_iter: int, start: Vector | None = None) -> float:
         evidence = Evidence(self.kernel, self.sample.take(rows))
-        units = np.sqrt(self.kernel.spreads)  # in which the objective curves more evenly
+        units = np.sqrt(self.kernel.prior_stds)  # in which the objective curves more evenly
 
         def objective(u: Vector) -> tuple[float, Vector]:
             value, gradient = evidence(u * units)
             return value, gradient * units
 
-        reach = np.minimum(REACH * np.maximum(self.kernel.spreads, 1), FARTHEST) / units
+        reach = np.minimum(REACH * np.maximum(self.kernel.prior_stds, 1), FARTHEST) / units
         result = minimize(
             objective,
             (self.x if start is None else start) / units,

@@ -15,8 +15,8 @@ from talweg.network.kernels.block import (
     load_examples,
     open_block,
 )
+from talweg.network.kernels.jitter import jittered_forward
 from talweg.network.kernels.losses import score, seed_curvature
-from talweg.network.kernels.noise import noisy_forward
 from talweg.network.kernels.sharing import add_folded, unfold
 from talweg.optimize.minibatch.rules import apply_rule
 
@@ -96,8 +96,8 @@ def run_batches(
     copies: int,
     pieces: Any,
     unfolded: Any,
-    input_noise: Any,
-    hidden_noise: float,
+    input_jitter: Any,
+    hidden_jitter: float,
     normals: Any,
     seed: int,
 ) -> float:
@@ -123,8 +123,8 @@ def run_batches(
             end = step * size + count * (k + 1) // copies
             for first in range(step * size + count * k // copies, end, ROWS):
                 n = load_examples(block, shard, index, first, end)
-                seed = noisy_forward(
-                    block, n, pointer(input_noise), hidden_noise, pointer(normals), seed
+                seed = jittered_forward(
+                    block, n, pointer(input_jitter), hidden_jitter, pointer(normals), seed
                 )
                 summed += score(block, n, pointer(formulas))
                 backward(block, n)

@@ -1,4 +1,4 @@
-"""Noise on inputs and hidden units in mini-batch steps, to keep a network from memorizing."""
+"""Random changes to inputs and hidden units in mini-batch steps keep a network from memorizing."""
 
 import functools
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from talweg.optimize.objective import Vector
 STRETCHES = 4096
 
 
-class Noise(NamedTuple):
+class Jitter(NamedTuple):
     """Standard deviations: of a term added to each feature, and of a factor on each hidden unit."""
 
     inputs: Vector
@@ -34,7 +34,7 @@ def _next_stretch(seed: int) -> tuple[int, int]:
 
 
 @helper
-def noisy_forward(
+def jittered_forward(
     block: Block, n: int, inputs: Pointer, hidden: float, normals: Pointer, seed: int
 ) -> int:
     """The forward pass. Returns the seed for the next one."""
