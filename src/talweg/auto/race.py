@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from talweg.auto.blending import choose_shares
 from talweg.auto.portfolio import Candidate
 from talweg.compiled.threads import parallel_map
-from talweg.data.examples import Examples, Split, join
+from talweg.data.examples import Examples, Split, held_out_rows
 from talweg.learners.checkpoints import stop_together
 from talweg.learners.learner import Job, Learner, Trained
 from talweg.learners.options import Options
@@ -96,7 +96,7 @@ class Race:
     def predictions(self, entries: list[Entry]) -> tuple[Shard, NDArray[Any]]:
         """The held-out rows of the folds that all have run, and [entry, row, output] for them."""
         n_folds = min(len(entry.folds) for entry in entries)
-        rows = join([split.scored for split in self.splits[:n_folds] if split.scored])
+        rows = held_out_rows(self.splits[:n_folds])
         predicted: Any = [[trained.predicted for trained in e.folds[:n_folds]] for e in entries]
         return rows, np.array(list(map(np.concatenate, predicted)))
 

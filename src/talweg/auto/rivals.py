@@ -9,7 +9,7 @@ from talweg.auto.blending import blend_fairly, choose_shares
 from talweg.auto.doubt import calibrate_with_doubt
 from talweg.auto.noise_model import learn_noise
 from talweg.auto.result import Fit, assemble
-from talweg.data.examples import Split
+from talweg.data.examples import Split, held_out_rows
 from talweg.learners.encoding import Encoder
 from talweg.learners.learner import Trained
 from talweg.learners.options import Options
@@ -18,7 +18,6 @@ from talweg.losses.judge import Judge
 from talweg.losses.loss import Scored
 from talweg.model.member import Member
 from talweg.model.summary import Contestant, Summary, in_words
-from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix
 
 NOISE_ROWS = 200  # held-out rows, from which the noise is learned even where waves win outright
@@ -48,13 +47,6 @@ class Rival(NamedTuple):
         assert fit.held_out is not None
         model = fit.model
         return cls(model.members, fit.held_out.predicted, model.summary["candidates"], fit.leader)
-
-
-def held_out_rows(splits: list[Split]) -> Shard:
-    shards = [split.scored for split in splits if split.scored is not None]
-    table, targets, weights = map(np.concatenate, zip(*(s.arrays for s in shards), strict=True))
-    origins = np.concatenate([shard.row_numbers() for shard in shards])
-    return Shard(table, targets, weights, np.arange(len(table)), origins=origins)
 
 
 def conclude_with_waves(

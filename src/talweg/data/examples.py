@@ -198,6 +198,11 @@ def join(shards: Sequence[Shard]) -> Shard:
     return Shard(table, targets, weights, np.arange(len(table)), origins=numbers)
 
 
+def held_out_rows(splits: Sequence[Split]) -> Shard:
+    """The scored rows of each split in turn."""
+    return join([split.scored for split in splits if split.scored])
+
+
 def _emptied(shard: Shard, positions: list[int]) -> Shard:
     table = shard.table.copy()  # It may be the user's own array.
     table[:, positions] = np.nan

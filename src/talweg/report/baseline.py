@@ -6,7 +6,7 @@ import numpy as np
 
 from talweg.auto.result import Fit
 from talweg.compiled.threads import parallel_map, single_threaded_blas
-from talweg.data.examples import Examples, Split, gather, join
+from talweg.data.examples import Examples, Split, gather, held_out_rows
 from talweg.data.moments import Moments
 from talweg.data.schema import Schema
 from talweg.learners.design import Design
@@ -48,7 +48,7 @@ def cross_validated_errors(model: Model, rows: Shard) -> dict[str, Any] | None:
         Split(LocalRows(rows.subset(fold != k)), LocalRows(rows.subset(fold == k)))
         for k in range(FOLDS)
     ]
-    return linear_errors(model, splits, join([split.scored for split in splits if split.scored]))
+    return linear_errors(model, splits, held_out_rows(splits))
 
 
 def linear_baseline(model: Model, splits: list[Split]) -> Matrix:

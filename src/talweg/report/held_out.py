@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from talweg.auto.result import Fit
-from talweg.data.examples import Split, join
+from talweg.data.examples import Split, held_out_rows
 from talweg.losses.loss import Scored
 from talweg.network.rows import Rows, Shard
 from talweg.optimize.objective import Indices, Matrix, Vector
@@ -41,7 +41,7 @@ class HeldOut(NamedTuple):
         ]
         if any(s.held.add_up(Shard.size)[0] == 0 for s in splits if s.held is not None):
             return None
-        found = join([split.scored for split in splits if split.scored])
+        found = held_out_rows(splits)
         if _checksum(found) != self.checksum:
             return None
         found.row_weights = self.row_weights

@@ -12,8 +12,7 @@ from talweg.auto.calibration import calibrate, constant_noise
 from talweg.auto.doubt import calibrate_with_doubt
 from talweg.auto.few_rows import FOLDS, MOST_ROWS
 from talweg.auto.result import Fit, assemble, best_of
-from talweg.auto.rivals import held_out_rows
-from talweg.data.examples import Examples, Split
+from talweg.data.examples import Examples, Split, held_out_rows
 from talweg.learners.design import Setup
 from talweg.learners.encoding import Encoding
 from talweg.learners.learner import Job, Trained

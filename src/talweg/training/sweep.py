@@ -12,7 +12,7 @@ import numpy as np
 from talweg.auto.calibration import calibrate, constant_noise
 from talweg.auto.result import Fit, assemble, best_of, combine, run_to_end
 from talweg.compiled.threads import single_threaded_blas
-from talweg.data.examples import MOST_SCORED, Examples, Split, gather, join
+from talweg.data.examples import MOST_SCORED, Examples, Split, gather, held_out_rows, join
 from talweg.learners.checkpoints import stop_together
 from talweg.learners.learner import Job, Trained, Watch
 from talweg.learners.options import Options
@@ -165,7 +165,7 @@ class _Sweeper:
         )
 
     def _by_held_out_rows(self) -> Fit:
-        rows = join([split.scored for split in self.splits if split.scored])
+        rows = held_out_rows(self.splits)
         part = np.concatenate([parts(len(s.scored.index)) for s in self.splits if s.scored])
         in_part = (part == np.arange(PARTS)[:, None]) * rows.weights()
         each = (self.judge.scores(_held_out(folds), rows.targets) for folds in self.starts)
