@@ -42,7 +42,7 @@ class Scale(NamedTuple):
 
     knee: Vector  # above which the scale is logarithmic; 0 if it is not
     center: Vector
-    width: Vector
+    extent: Vector
 
     @classmethod
     def of(cls, targets: Matrix) -> "Scale":
@@ -52,15 +52,15 @@ class Scale(NamedTuple):
         for k in np.flatnonzero((low >= 0) & (high - middle > SKEWED * (middle - low))):
             knee[k] = np.quantile(targets[targets[:, k] > 0, k], 0.03)
         bent = cls(knee, 0 * knee, 0 * knee + 1).apply(np.array([low, middle, high]))
-        width = (bent[2] - bent[0]) / (-2 * NormalDist().inv_cdf(tail))
-        return cls(knee, bent[1], np.where(low < high, width, 1))
+        extent = (bent[2] - bent[0]) / (-2 * NormalDist().inv_cdf(tail))
+        return cls(knee, bent[1], np.where(low < high, extent, 1))
 
     def apply(self, targets: Matrix) -> Matrix:
         bent = np.where(self.knee, np.arcsinh(targets / np.where(self.knee, self.knee, 1)), targets)
-        return (bent - self.center) / self.width
+        return (bent - self.center) / self.extent
 
     def undo(self, scaled: Matrix) -> Matrix:
-        bent = self.center + self.width * scaled
+        bent = self.center + self.extent * scaled
         return np.where(self.knee, self.knee * np.sinh(np.clip(bent, -300, 300)), bent)
 
 
@@ -86,7 +86,7 @@ def without_wild_rows(examples: Examples, options: Options) -> Examples:
     for k in np.flatnonzero(is_large.any(axis=0)):
         suspects = apart_from_the_rest(np.abs(errors[:, k]))
         if scale.knee[k]:
-            more = _skewed_suspects(errors[:, k] * scale.width[k], raw[:, k], rows.targets[:, k])
+            more = _skewed_suspects(errors[:, k] * scale.extent[k], raw[:, k], rows.targets[:, k])
             suspects = np.union1d(suspects, more)
         if len(suspects := suspects[is_large[suspects, k]]) and is_harmful(raw[:, k], suspects):
             suspects = suspects[~_has_far_input(rows.table, suspects, examples)]

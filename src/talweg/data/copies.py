@@ -63,12 +63,12 @@ class Ruler(NamedTuple):
         last = np.maximum(np.count_nonzero(ordered == ordered, axis=0) - 1, 0)
         ranks = np.rint(np.outer([0, 0.1, 0.5, 0.9, 1], last)).astype(np.intp)
         least, low, center, high, most = np.nan_to_num(np.take_along_axis(ordered, ranks, axis=0))
-        width = np.where(low < high, high - low, most - least) / 2.5
+        extent = np.where(low < high, high - low, most - least) / 2.5
         if classify:
-            width[shard.table.shape[1] :] = 1
+            extent[shard.table.shape[1] :] = 1
         variety = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0)
         sketched = np.sort(np.argsort(-variety, kind="stable")[:SKETCHED_COLUMNS])
-        return cls(center, 1 / np.where(width > 1e-150, width, 1), sketched)
+        return cls(center, 1 / np.where(extent > 1e-150, extent, 1), sketched)
 
     def sketch(self, shard: Shard, rows: Indices, seed: int) -> Matrix:
         """Three random mixtures of the columns, each with a line. Close rows are close in them."""
