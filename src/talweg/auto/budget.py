@@ -7,8 +7,8 @@ from talweg.network.architecture import Architecture
 LEAST_WORK = 1.35e11
 WORK_A_ROW = 3.8e7
 FEW_ROWS, MANY_ROWS = 250, 50_000  # work shrinks below the one, and grows slowly above the other
-FIRST_RUN = 4e9  # on a thousand rows
-USUAL_STEP = 7e6  # on 64×64 units and a narrow table
+FIRST_RUN = 4e9  # This is the work of a candidate's first run on a thousand rows.
+USUAL_STEP = 7e6  # This is the work of one step of a 64×64 network on a narrow table.
 
 
 def total_work(effort: Effort, n_rows: int, net: Architecture) -> float:

@@ -16,7 +16,7 @@ from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS
 from talweg.optimize.objective import Matrix, Vector
 
-MOST_LEVELS = 100  # on each side
+MOST_LEVELS = 100  # Each tail of the errors is kept as at most this many quantiles.
 FACTORS = 2 ** np.arange(-4, 3.1, 0.25)
 TINY = 1e-300
 ENOUGH_FOR_SKEW = 60  # rows: with fewer, the two tails are mostly taken to be alike

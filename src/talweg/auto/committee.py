@@ -11,7 +11,7 @@ from talweg.losses.loss import Scored
 from talweg.model.model import blend
 from talweg.model.summary import Contestant, Summary, in_words
 
-NOISE_WORK = 0.03  # of the budget, for learning where errors are larger
+NOISE_WORK = 0.03  # This share of the budget goes to learning where errors are larger.
 REFIT_WEIGHT = 2.0  # against a network of the same design that saw only some of the rows
 
 

@@ -17,7 +17,7 @@ from talweg.optimize.objective import Matrix
 
 # These were fitted to the coverage on the first set of `python -m benchmarks surrogates`.
 TRUSTED_ROWS = 60  # held-out errors from which their quantiles count as much as the normal ones
-FEW_ROWS = 7  # at which intervals are twice as wide, since the kernel itself may be wrong
+FEW_ROWS = 7  # With so few rows intervals are doubled, since the kernel itself may be wrong.
 MORE_ALLOWANCE = 0.7  # a power: tuned settings flatter the doubt more than they do the errors
 
 

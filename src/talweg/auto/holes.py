@@ -22,8 +22,8 @@ from talweg.optimize.objective import Matrix
 MOST_ROWS = 20_000  # It takes a pass over all of them.
 DOUBTED_ROWS, PROBES = 1500, 200
 MOST_EXCESS = 9.0  # More would widen the intervals near the rows too.
-WIDE = 0.15  # of a column's range
-FLANK = 0.1  # of the rows: with fewer on one side, an empty stretch is only a thin tail
+WIDE = 0.15  # An empty stretch counts if it covers this share of its column's range.
+FLANK = 0.1  # With a smaller share of the rows on one side, an empty stretch is only a thin tail.
 
 
 def with_holes(fit: Fit, examples: Examples, may_add_waves: bool) -> Fit:

@@ -29,7 +29,8 @@ FEWEST_ROWS = 50
 FOLDS = 4
 CHECKPOINTS, BATCH = 10, 128
 STEPS = 2, 20  # between checkpoints, at least and at most
-FLOOR = 0.1  # of the mean absolute error: a few lucky rows must not promise certainty
+# No error counts as less than this share of the mean one, or luck would promise certainty.
+FLOOR = 0.1
 BLUR = 0.2  # noise on its inputs
 
 

@@ -13,9 +13,10 @@ from talweg.learners.registry import LEARNERS
 from talweg.losses.loss import Head
 
 PILOTS = "shared_small", "linear"  # They show the targets' scale, and how noisy the table is.
-STAND_INS = "deep", "small_smooth"  # for settings that rule the pilots out
+# These take the place of pilots that the user's settings rule out.
+STAND_INS = "deep", "small_smooth"
 SELECTING = "selecting"  # It seldom wins, but then by far.
-MANY_COLUMNS = 12  # from which some are likely to be of no use
+MANY_COLUMNS = 12  # Among so many columns, some are likely to be of no use.
 SMALL, CLEAN = 2500, 0.7  # rows; the share of a blind guess's loss that a clean table explains
 _DATA = json.loads(resources.files("talweg.auto").joinpath("portfolio.json").read_text("utf-8"))
 

@@ -30,11 +30,14 @@ from talweg.optimize.objective import Indices, Matrix, Vector
 from talweg.optimize.stopping import Stopping
 
 HIDDEN, BATCH, STEPS, MOST_WORK = (16, 16), 64, 300, 1e9
-MARGIN = 0.1  # of the targets' width, beyond which an error counts by its size alone
+# Beyond this share of the targets' extent, an error counts by its size and not its square.
+MARGIN = 0.1
 SKEWED = 2.0  # the upper half's range over the lower half's, from which the scale is logarithmic
-ENOUGH_ROWS = 400  # With fewer, a wild error must be larger than the targets' width by more.
-FAR_INPUT = 6.0  # widths from the median: such a row may be right, and only beyond the pilot
-WORST_ROWS = 200  # of each part of a table that is larger than its sample
+ENOUGH_ROWS = 400  # With fewer rows, a wild error must exceed the targets' extent by more.
+# A row so many extents from the median may be right, and only beyond the pilot's reach.
+FAR_INPUT = 6.0
+# Where a table is larger than its sample, each part adds so many of its worst rows.
+WORST_ROWS = 200
 
 
 class Scale(NamedTuple):

@@ -10,9 +10,9 @@ from talweg.model.model import blend
 from talweg.network.rows import LocalRows, Shard
 
 FEWEST_ROWS = 15
-ALIKE = 0.6  # of the largest error: rows beyond this are suspected together
-DOMINANT = 0.35  # of all squared errors
-HARMFUL = 0.5  # of the other targets' standard deviation
+ALIKE = 0.6  # Rows whose errors reach this share of the largest are suspected together.
+DOMINANT = 0.35  # The suspects must hold this share of all squared errors.
+HARMFUL = 0.5  # The largest error must exceed this share of the other targets' standard deviation.
 SURPRISE = 8.0  # standard deviations from what the other rows predict
 RELIEF = 2.5  # the factor by which the other rows' errors must fall
 

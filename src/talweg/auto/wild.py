@@ -12,13 +12,16 @@ from talweg.model.model import blend
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Indices, Matrix, Vector
 
-MOST_WILD = 0.015  # of the rows
+MOST_WILD = 0.015  # About this share of the rows may be left out, and more of a very small table.
 FEWEST_ROWS = 20
 LEAST_GAP = 3.0  # the ratio of the smallest wild error to the largest other one
 UNLIKELY = 6.5  # minus the logarithm of the chance that the tail alone leaves such a gap
-HARMLESS = 0.05  # of the other rows' squared errors
-NEIGHBOURS, MOST_COMPARED = 2, 100  # for each suspect; suspects
-BY_CHANCE = 0.003  # that slips lie as close together as rows that are then taken to be real
+# Suspects that add less than this share to the other rows' squared errors are kept.
+HARMLESS = 0.05
+# Each suspect is compared with its nearest rows, unless there are too many suspects.
+NEIGHBOURS, MOST_COMPARED = 2, 100
+# Suspects are real if slips would lie so close together with less than this chance.
+BY_CHANCE = 0.003
 
 
 def find_wild_rows(

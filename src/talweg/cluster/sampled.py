@@ -14,8 +14,10 @@ from talweg.model.member import Member
 from talweg.model.summary import in_words
 from talweg.network.rows import LocalRows, Shard
 
-MOST_ROWS, MOST_CELLS = 100_000, 10_000_000  # of the sample
-MOST_DESIGNS, MOST_NETWORKS = 2, 3  # in all, and of each
+# The sample that is brought to this machine has at most so many rows and cells.
+MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
+# So many designs go on to the whole table, with so many networks each.
+MOST_DESIGNS, MOST_NETWORKS = 2, 3
 
 
 class SampledRecipe:

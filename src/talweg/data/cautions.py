@@ -16,9 +16,10 @@ from talweg.optimize.objective import Matrix, Vector
 Topic = Literal["identifier", "label", "counter", "group", "leak", "code", "fellow", "serial date"]
 SAMPLED_CELLS, SAMPLED_ROWS = 200_000, (200, 5000)  # at least and at most
 FEWEST_FOR_A_LEAK = 50  # rows
-MOST_TARGETS, MOST_INPUTS = 5, 30  # that a column is tested against
+# A column is tested against at most so many targets and other inputs.
+MOST_TARGETS, MOST_INPUTS = 5, 30
 DISTINCT = 0.9  # the share of distinct values from which a column may name its rows
-CHANCE = 1e-3  # of a dependence so strong, below which it is taken for real
+CHANCE = 1e-3  # A dependence is taken for real if luck would give it with less than this chance.
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "idx"}
 _ROW_NAME = re.compile(r"#|no|nr|index|unnamed 0|(row|record|serial)( (no|nr|num|number|#))?")

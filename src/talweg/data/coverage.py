@@ -11,9 +11,9 @@ from talweg.data.moments import Moments
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
 
-MOST_ROWS = 5000  # that are looked at; a larger table gets no marks
-RESOLUTION = 1e-4  # of each column's range: runs that agree so closely count as the same
-SPARE_BITS = 12  # of a mark, so that one new run in 4,096 passes for an old one
+MOST_ROWS = 5000  # At most so many rows are looked at, and a larger table gets no marks.
+RESOLUTION = 1e-4  # Runs that agree within this share of each column's range count as the same.
+SPARE_BITS = 12  # With so many spare bits in a mark, one new run in 4,096 passes for an old one.
 LOG_RANGE = 30  # the ratio of high to low from which a column may be spread evenly in its logarithm
 DAY = 86_400  # seconds
 

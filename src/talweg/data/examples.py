@@ -19,7 +19,8 @@ from talweg.data.schema import Schema
 from talweg.data.survey import Survey
 from talweg.network.rows import LocalRows, Rows, Shard
 
-MOST_SCORED, SCORED_CELLS = 50_000, 2_000_000  # rows of a split, and rows times outputs
+# A split scores at most so many rows, and so many rows times outputs.
+MOST_SCORED, SCORED_CELLS = 50_000, 2_000_000
 SAMPLED_CELLS = 1_000_000
 SAMPLED_ROWS = 2_000, 20_000  # at least and at most
 LARGEST_VALUE = 1e150  # its square must be finite

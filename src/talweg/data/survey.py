@@ -17,7 +17,8 @@ from talweg.data.kinds import FEW_LEVELS, JUDGED_LEVELS, is_number, kind_of_text
 from talweg.data.part import Part, code_labels, is_float
 from talweg.limits import check_limit
 
-MOST_MARKED = 50_000  # of the levels that were seen only once, so that the model file stays small
+# At most so many levels of one row are marked, so that the model file stays small.
+MOST_MARKED = 50_000
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from talweg.data.schema import Schema
 from talweg.design.arguments import find_name, listing
 from talweg.optimize.objective import Matrix, Vector
 
-DIFFERENCE = 1e-6  # of an input's range, for the derivative of the user's function
+DIFFERENCE = 1e-6  # The user's function is differentiated over this share of an input's range.
 
 
 @dataclass(frozen=True)

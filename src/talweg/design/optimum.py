@@ -16,7 +16,8 @@ from talweg.optimize.objective import Matrix, Vector
 
 SCREENED, STARTS, POLISHED = 4096, 32, 2  # rows
 ITERATIONS, POLISH_ITERATIONS = 40, 200
-QUANTILES, SHUFFLES = 200, 10  # of each target, for the interval of a function of them
+# The interval of a function of several targets comes from shuffling their quantiles.
+QUANTILES, SHUFFLES = 200, 10
 
 
 def optimum(

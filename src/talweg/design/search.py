@@ -8,10 +8,10 @@ from talweg.design.space import Space
 from talweg.optimize.multivariate import minimize
 from talweg.optimize.objective import Matrix, Vector
 
-FIRST_MOVE, LEAST_MOVE, DIFFERENCE = 0.03, 1e-5, 1e-6  # as shares of a range
-MOST_ROUNDS = 5  # of changing levels and steps, and then the other numbers
+FIRST_MOVE, LEAST_MOVE, DIFFERENCE = 0.03, 1e-5, 1e-6  # These are shares of an input's range.
+MOST_ROUNDS = 5  # A round changes levels and whole numbers, and then the other numbers.
 MOST_LEVEL_STARTS, GENERATIONS = 32, 150
-APART = 0.5  # of the usual spacing of so many rows, between starts
+APART = 0.5  # Starts keep this share of the usual spacing between them.
 
 
 class Search:

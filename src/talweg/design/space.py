@@ -9,7 +9,7 @@ from scipy.stats import qmc
 from talweg.data.coverage import RESOLUTION, Scale
 from talweg.optimize.objective import Matrix, Vector
 
-MOST_TRIED_LEVELS = 256  # of one column, in one round of a search
+MOST_TRIED_LEVELS = 256  # One round of a search tries at most so many levels of a column.
 FEW_STEPS = 32  # up to which every value of a column is a neighbour
 
 

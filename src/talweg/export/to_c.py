@@ -18,7 +18,7 @@ from talweg.export.committee import (
 from talweg.model.model import Model
 from talweg.network.features import Z_LIMIT
 
-LONGEST_LITERAL = 4095  # that C99 promises
+LONGEST_LITERAL = 4095  # C99 promises no longer string.
 # All but printable ASCII, and whatever could end a string, or form a trigraph or a comment.
 UNSAFE = re.compile(rb'[^ -~]|["\\?]|(?<=/)\*|\*(?=/)')
 

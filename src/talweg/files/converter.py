@@ -27,7 +27,7 @@ DTYPES: dict[Kind, pl.DataType] = {
 }
 _ZONED_ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)"
 _GLANCE = 1000  # rows, which mostly suffice to show a kind or a convention
-_MOST_MARKS = 8  # that one message offers to read as gaps
+_MOST_MARKS = 8  # One message offers to read at most so many marks as gaps.
 _Convention = TypeVar("_Convention")
 
 

@@ -24,7 +24,7 @@ from talweg.limits import check_limit
 SPACE = " "  # stands for any run of spaces and tabs
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)  # a tie goes to the one that is rarer inside cells
 _FIRST_BLOCK = 1 << 17  # characters; small, since types are first judged on it
-_FEWEST_LINES = 50  # to look for the header in, however long they are
+_FEWEST_LINES = 50  # The header is looked for in so many lines, however long they are.
 _BLOCK = 8 * BATCH_CELLS
 
 

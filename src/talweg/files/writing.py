@@ -8,7 +8,7 @@ import polars as pl
 
 _FORMULA = r"^\s*[=+\-@].|^[\t\r]"
 _SIGNED_NUMBER = r"^\s*[+-][\d.,]+(?:[eE][+-]?\d+)?\s*$"
-_EXACT_DIGITS = 15  # that a spreadsheet keeps of a number
+_EXACT_DIGITS = 15  # A spreadsheet keeps so many digits of a number.
 
 
 def write_csv(

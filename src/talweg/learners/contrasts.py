@@ -13,10 +13,11 @@ from talweg.data.examples import Examples
 from talweg.model.derived import Contrast
 from talweg.optimize.objective import Matrix
 
-MOST_CONTRASTS, MOST_USES = 16, 2  # in all, and of one column
+# There are at most so many contrasts, and one column is in at most so many.
+MOST_CONTRASTS, MOST_USES = 16, 2
 MOST_COLUMNS, MOST_ROWS = 100, 500
 FEWEST_VALUES = 12
-CLOSE = 0.55  # the width of a contrast over that of its narrower column
+CLOSE = 0.55  # A pair is close if its contrast is this much narrower than either column.
 
 
 def choose_contrasts(examples: Examples) -> tuple[Contrast, ...]:

@@ -9,7 +9,8 @@ from talweg.network.rows import Shard
 from talweg.optimize.objective import Indices, Vector
 
 FIRST_DECAY = 1e-2
-LARGEST_CHANGE = 10.0  # in one estimate: far from a minimum the evidence is a rough guide
+# One estimate changes by this factor at most: far from a minimum it is a rough guide.
+LARGEST_CHANGE = 10.0
 
 
 class Evidence:

@@ -11,9 +11,9 @@ from talweg.network.features import Feature, Shape
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Matrix, Vector
 
-MANY_LEVELS = 32  # beyond which a column gets statistics
-FEWEST_ROWS = 3  # of a level that has statistics: a rarer one's would give a row's target away
-LEAST_SHRINKAGE = 1.0  # in rows at the overall mean
+MANY_LEVELS = 32  # A column with more levels gets statistics.
+FEWEST_ROWS = 3  # A rarer level gets no statistics, since they would give a row's target away.
+LEAST_SHRINKAGE = 1.0  # Each level gains at least so many rows at the overall mean.
 MOST_PAIRS, MOST_PAIRED, MOST_MEANS, MOST_CELLS = 36, 12, 4, 30_000_000
 REPEATING = 0.25  # the share of rows whose pair of levels must be common enough to have statistics
 FOLDS = 10

@@ -15,7 +15,7 @@ from talweg.network.kernels.jitter import Jitter
 from talweg.network.sharing import Sharing
 from talweg.optimize.minibatch.soap import SOAP
 
-PATIENCE = 0.35  # of a run
+PATIENCE = 0.35  # A network stops when this share of its run has brought no gain.
 
 
 @dataclass(frozen=True)

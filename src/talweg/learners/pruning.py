@@ -15,7 +15,7 @@ from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Feature, Shape
 from talweg.optimize.objective import Indices, Matrix, Vector
 
-RIDGE = 1e-5  # of each unit's variance, so that a repair takes no huge weights
+RIDGE = 1e-5  # This share of each unit's variance is added, so that a repair takes no huge weights.
 MOST_SLOPES = 8  # with more outputs, random mixtures of them stand in
 
 

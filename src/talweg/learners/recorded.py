@@ -9,7 +9,7 @@ from talweg.learners.plain import Plain
 from talweg.learners.trainee import Trainee
 from talweg.model.model import blend
 
-SPACING = 1.25  # of the checkpoints' iterations: a full-batch method gains most in its first few
+SPACING = 1.25  # Checkpoints lie this factor apart, since a full-batch method gains most early on.
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from talweg.waves.kernel import SATURATED_ROWS, Sample
 from talweg.waves.search import Form
 
 NUMBERS = (Shape.LINEAR, Shape.SOFT, Shape.ASINH)
-FAR = 5.0  # times the width of the middle 80%: a column with a wider range is always compressed
+FAR = 5.0  # A column whose range is so many times that of its middle 80% is always compressed.
 SHARP = 1e6  # above this, asinh is a logarithm to twelve digits
 LOW_TAIL = 3.0  # the ratio of the lowest decile to the minimum, from which a log may be too harsh
-COARSEST = 0.7  # in standard deviations: the step between the flags of classes counts as this
-LEAST_WEIGHT = 1e-8  # of the largest
-HANDICAP = 1.5  # in log evidence, for each use of logarithms
+COARSEST = 0.7  # The step between the flags of classes counts as so many standard deviations.
+LEAST_WEIGHT = 1e-8  # No row weighs less than this share of the heaviest.
+HANDICAP = 1.5  # Each use of logarithms must gain this much log evidence.
 
 
 class Distinct(NamedTuple):

@@ -13,7 +13,7 @@ from talweg.losses.regression import Regression
 from talweg.network.kernels.losses import Formula
 from talweg.optimize.objective import Matrix, Vector
 
-MARGIN = 0.1  # of the target's robust spread
+MARGIN = 0.1  # The loss turns linear at this share of the target's robust scale.
 
 
 @dataclass(frozen=True)

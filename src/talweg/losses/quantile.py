@@ -14,7 +14,7 @@ from talweg.losses.loss import formulas
 from talweg.network.kernels.losses import Formula
 from talweg.optimize.objective import Matrix
 
-MARGIN = 0.003  # of the target's robust spread: training rounds the kink off over this width
+MARGIN = 0.003  # Training rounds the kink off over this share of the target's robust scale.
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from talweg.network.rows import Shard
 from talweg.optimize.objective import Indices, Matrix
 
-KEY_BASE = 2**26  # above the number of any column's levels, and its square is exact as a float
+KEY_BASE = 2**26  # No column has so many levels, and the square of this is exact as a float.
 
 
 class Contrast(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from talweg.model.member import Member
 from talweg.optimize.objective import Matrix, Vector
 
-MOST_DISTRUST = 4.0  # on the variance
+MOST_DISTRUST = 4.0  # Far from the rows, the variance grows by this factor at most.
 
 
 class Doubt(NamedTuple):

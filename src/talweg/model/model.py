@@ -21,7 +21,7 @@ from talweg.model.territory import Territory
 from talweg.optimize.objective import Matrix
 
 CHUNK_WORK = 5e7  # multiply-adds: enough to dwarf the interpreter's share
-CHUNK_CELLS = 2**18  # of the table, so that a converted chunk stays in cache
+CHUNK_CELLS = 2**18  # A converted chunk of so many cells stays in the cache.
 
 
 @dataclass(frozen=True)

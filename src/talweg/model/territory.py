@@ -13,12 +13,13 @@ from talweg.data.schema import Schema
 from talweg.optimize.objective import Matrix, Vector
 
 MOST_BALLS, BALL_ROWS = 100, 3  # a center averages at least so many distinct rows
-PLACED_ROWS = 600  # from which the centers and the usual spacing are found
+PLACED_ROWS = 600  # The centers and the usual spacing are found from so many rows.
 MOST_NUMBERS = 50  # With more numeric columns, all rows are about equally far from each other.
-ROUNDS = 4  # of Lloyd's algorithm
+ROUNDS = 4  # Lloyd's algorithm moves the centers so many times.
 SPACING = 0.95  # the quantile of the distance between neighbours that every ball is widened by
-CHANCE = 0.05  # that a table of evenly spread columns is given an empty stretch
-EDGE = 0.1  # of a stretch: this much at each end is still near the rows
+# A table of evenly filled columns is given an empty stretch with at most this chance.
+CHANCE = 0.05
+EDGE = 0.1  # This share of a stretch, at each end, is still near the rows.
 CHUNK_ROWS = 4096
 
 

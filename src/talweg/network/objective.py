@@ -16,8 +16,8 @@ from talweg.network.rows import LocalRows, Rows, Shard, add
 from talweg.optimize.objective import Batches, Indices, Matrix, Objective, Vector
 
 # Work is counted in multiply-adds.
-WORTH_A_THREAD = 1e7  # waking one takes about as long
-LONGEST_CALL = 4e9  # of a kernel, which Ctrl-C cannot interrupt
+WORTH_A_THREAD = 1e7  # Waking a thread takes about as long as this much work.
+LONGEST_CALL = 4e9  # Ctrl-C cannot interrupt a kernel, so no call of one does more.
 VALUE, GRADIENT, GAUSS_NEWTON = range(3)
 _NO_GRADIENT, _NO_MATRIX = np.empty(0), np.empty((0, 0))
 

@@ -16,7 +16,7 @@ from talweg.optimize.objective import Objective, Vector, norm
 DEFAULT_TOL = 1e-12
 ROUNDING = 4  # values this many epsilons apart cannot be told apart
 BOTTOMLESS = -1e100  # far from overflow even when squared
-FAR = 1e30  # times the size of the start: no minimum is looked for beyond
+FAR = 1e30  # No minimum is looked for beyond so many times the size of the start.
 
 
 @dataclass(frozen=True)

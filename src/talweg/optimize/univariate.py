@@ -15,7 +15,7 @@ from talweg.optimize.line_search.by_values import Probes, Triple
 from talweg.optimize.stopping import check_tol
 
 Function = Callable[[float], float]
-SHRINKS = 5  # to a millionth of the first step, before the search turns round
+SHRINKS = 5  # The first step shrinks so many times, to a millionth, before the search turns round.
 
 
 class Bracket(tuple[float, float, float]):

@@ -16,7 +16,7 @@ from talweg.optimize.objective import Matrix, Vector
 from talweg.plots.canvas import axes, legend, literal
 
 CURVE_POINTS, GRID = 400, 150
-MARGIN = 0.08  # of the rows' range, that a map of classes shows beyond it
+MARGIN = 0.08  # A map of classes reaches beyond the rows by this share of their range.
 MARKERS = "os^Dv"
 
 

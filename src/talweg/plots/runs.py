@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from talweg.training.compare import Contender
     from talweg.training.sweep import Sweep
 
-VALUE_COST = 0.4  # of a value with its gradient: 2 operations a weight against 5
+VALUE_COST = 0.4  # A value alone takes 2 operations a weight, and 5 with its gradient.
 MEASURES = {"steps": "steps", "cost": "cost, in gradients", "seconds": "seconds"}
-MOST_LINES = 5  # that can be told apart where they cross
+MOST_LINES = 5  # More lines cannot be told apart where they cross.
 FAMILIES = {
     "Gradient steps, and a step for each weight": (
         "gd",

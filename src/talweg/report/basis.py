@@ -16,8 +16,8 @@ from talweg.report.sensitivity import affordable_rows
 from talweg.training.reading import read_examples
 from talweg.training.resuming import Marks, row_marks
 
-TRAINING_ROWS = 1000, 10_000  # that are predicted, at least and at most
-FEWEST_GIVEN_ROWS = 5000  # that are predicted, however costly the model is
+TRAINING_ROWS = 1000, 10_000  # So many training rows are predicted, at least and at most.
+FEWEST_GIVEN_ROWS = 5000  # So many given rows are predicted, however costly the model is.
 ROWS_A_WEIGHT = 10  # with fewer, a linear fit to new rows alone would be no fair rival
 
 

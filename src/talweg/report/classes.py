@@ -10,7 +10,7 @@ from talweg.optimize.objective import Indices, Matrix, Vector
 MOST_CLASSES = 30  # in the confusion matrix
 MOST_CURVES = 6
 CURVE_POINTS = 200
-RECALLS = 0.25, 0.5, 0.75, 0.9, 0.99  # for which a threshold is given
+RECALLS = 0.25, 0.5, 0.75, 0.9, 0.99  # A threshold is given for each of these recalls.
 BINS = 3, 10  # at least and at most
 ROWS_A_BIN = 20
 

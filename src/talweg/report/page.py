@@ -13,7 +13,7 @@ from talweg.report.verdict import against_linear
 FEW_ROWS, FEW_RARE_ROWS = 50, 20
 NAMED_ROWS = 30
 POOR_AUC, POOR_R2 = 0.6, 0.05
-TOO_GOOD = 0.7  # times the held-out error: new rows seldom fit that much better
+TOO_GOOD = 0.7  # New rows seldom have less than this share of the held-out error.
 
 
 def write_report(

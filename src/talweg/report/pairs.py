@@ -7,7 +7,7 @@ import numpy as np
 from talweg.optimize.objective import Indices, Matrix
 
 MOST_PAIRS = 2**14
-FEWEST_ROWS = 100  # in which a dependence between columns would show
+FEWEST_ROWS = 100  # In fewer rows a dependence between columns would not show.
 MOST_COLUMNS = 30  # among more, even points gain little
 CHANCE = 4.0  # standard errors that a correlation of independent columns stays within
 

@@ -13,11 +13,13 @@ from talweg.report.pairs import pair_up
 
 WORK = 2e10  # multiply-adds for each of the predictions, the importances and the responses
 MOST_ROWS = 20_000
-MOST_CELLS = 40_000_000  # that are copied, since a cheap model of many columns reads them all
+# At most so many cells are copied, since even a cheap model reads every column.
+MOST_CELLS = 40_000_000
 # Each of these is a least and a most, between which the work decides.
 RECEIVERS = 4096, 16_384  # rows that take a column from another
-FIRST_PAIRS = 50, 1024  # of rows, for every column
-LEADING_PAIRS = 8000, 32_000  # that the leading columns share
+# Every column is first measured on so many pairs of rows, at least and at most.
+FIRST_PAIRS = 50, 1024
+LEADING_PAIRS = 8000, 32_000  # The leading columns then share so many more, at least and at most.
 CURVE_ROWS = 30, 100
 CURVE_POINTS = 30
 MOST_LEVELS = 10

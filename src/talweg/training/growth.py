@@ -24,7 +24,7 @@ from talweg.network.features import Shape
 from talweg.network.rows import LocalRows, Shard
 from talweg.network.start import starting_weights
 
-SETTLING_ROWS = 100  # from the first change of a column or target, after which its scale is fixed
+SETTLING_ROWS = 100  # A column's or a target's scale is fixed so many rows after its first change.
 MOST_LEVELS = 1000
 
 

@@ -14,7 +14,7 @@ from talweg.learners.options import Options
 from talweg.network.rows import LocalRows
 
 COVERED_CELLS, FEWEST_COVERED = 500_000, 100
-MOST_FITS = 16  # of a series of warm starts, whose runs the model still knows
+MOST_FITS = 16  # A model knows the runs of its last so many warm starts.
 _ADVICE = {
     "identifier": "Rename it if it is an input.",
     "label": "It is kept. If it is only an identifier, drop it.",

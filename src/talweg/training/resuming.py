@@ -15,7 +15,7 @@ from talweg.model.summary import Summary
 from talweg.network.rows import LocalRows, Rows, Shard
 
 Marks = NDArray[np.uint32]
-MARKED_CELLS = 2**18  # at a time, so that the table is never copied whole
+MARKED_CELLS = 2**18  # So many cells are marked at a time, so that the table is never copied whole.
 
 
 class Start(NamedTuple):

@@ -30,7 +30,8 @@ from talweg.training.reading import read_examples, with_coverage
 
 SCORED_ROWS = 100  # wanted for choosing among the networks, if need be from several folds
 MOST_FOLDS = 5
-WEIGHT_COST = 1.4  # in rows: at 1, generalized cross-validation often overfits a small table
+# A weight counts as so many rows: at 1, generalized cross-validation often overfits.
+WEIGHT_COST = 1.4
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,11 @@ from talweg.network.rows import LocalRows, Rows, Shard
 from talweg.optimize.minibatch.soap import SOAP
 from talweg.training.resuming import Marks, Start, inheriting, new_rows, released
 
-FEWEST_NEW_ROWS = 10  # among those held out, for an error worth printing
-COMMITTEE_WORK = 0.5  # of the work of a fresh fit
+FEWEST_NEW_ROWS = 10  # An error is worth printing only if so many held-out rows are new.
+COMMITTEE_WORK = 0.5  # A committee goes on for this share of the work of a fresh fit.
 CHECKPOINTS, BATCH, RATE = 8, 128, 0.005
-ITERATIONS = 3, 100  # of a full-batch method, for one network of a committee
+# One network of a committee gets so many full-batch iterations, at least and at most.
+ITERATIONS = 3, 100
 
 
 class WarmStart:

@@ -11,8 +11,9 @@ from scipy.linalg import lapack
 from talweg.optimize.objective import Matrix, Vector
 from talweg.waves.kernel import Kernel, Sample, Settings, Spectrum
 
-ROUNDING = 2e-15  # of the covariance's trace: the least noise that float64 can factorize
-COUNTED_TARGETS = 8  # of many, these stand for the rest
+# Float64 cannot factorize a covariance whose noise is a smaller share of its trace.
+ROUNDING = 2e-15
+COUNTED_TARGETS = 8  # Among many targets, the first so many stand for the rest.
 
 
 class Factorization(NamedTuple):

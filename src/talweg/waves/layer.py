@@ -14,7 +14,7 @@ from talweg.waves.evidence import Evidence, Factorization
 
 FREQUENCIES = 192, 640  # at least and at most; each has a sine and a cosine unit
 FOR_EACH_FREEDOM = 5  # frequencies for each degree of freedom of the fit
-POOL = 3  # times as many are drawn from each of the two spectra
+POOL = 3  # So many times the wanted frequencies are drawn from each of the two spectra.
 # Exact data are fitted with the help of rare short waves, so both spectra are drawn too widely.
 WIDENING, GAMMA_SHAPE = 2.0, 0.3
 SLOW = 1e-5  # sin(εz)/ε is z to ten digits, so one slow wave carries a linear term

@@ -10,7 +10,7 @@ import numpy as np
 
 from talweg.optimize.objective import Indices, Matrix, Vector
 
-LEAST_NOISE = 2e-15  # of the largest eigenvalue, below which the spectrum is rounding
+LEAST_NOISE = 2e-15  # Below this share of the largest eigenvalue, the spectrum is only rounding.
 
 
 class Posterior:

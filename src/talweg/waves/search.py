@@ -10,19 +10,21 @@ from talweg.optimize.objective import Indices, Vector
 from talweg.waves.evidence import Evidence
 from talweg.waves.kernel import Kernel, Sample
 
-FIRST_ROWS, FIRST_ITERATIONS = 100, 10  # with which every form is tried
+# Every form is first tried with so many rows and iterations.
+FIRST_ROWS, FIRST_ITERATIONS = 100, 10
 FULL_ROWS, LAST_ITERATIONS = 160, 80  # with more rows, the last search has fewer iterations
 TOLERANCE = 3e-3
 REACH, FARTHEST = (
     7.0,
     30.0,
 )  # the bounds of a setting: in standard deviations of its prior, and at most
-CLOSE = 6.0  # in log evidence: a form no further behind, less a tenth a row, is searched on
+# A form is searched on if its log evidence trails by less than this plus a tenth a row.
+CLOSE = 6.0
 TEMPERATURE = 1.5  # the evidence at its peak overstates the differences between forms
 LEAST_SHARE = 0.1
 # Of the targets' variance. Where the plainest form is exact, its extrapolation is the safest.
 EXACT, NEARLY_EXACT = 1e-12, 1e-6
-POOR = 0.3  # of the targets' variance: what is left may be a signal with short waves
+POOR = 0.3  # If more than this share of the variance is left, it may be a signal with short waves.
 POOLED_VARIETY, POOLED_NOISE = 0.2, 8.0  # that search starts from much noise
 ROUGHNESS = 2.5
 ROUGH_MARGIN = 3.0  # short lengths can mimic noise, so they must be clearly likelier

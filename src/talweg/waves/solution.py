@@ -9,7 +9,7 @@ from talweg.waves.layer import draw_layer
 from talweg.waves.posterior import Posterior
 from talweg.waves.search import Form
 
-DRAWS = 32  # which give a standard deviation to within an eighth
+DRAWS = 32  # So many draws give a standard deviation to within an eighth.
 NOISE_FACTORS = 10 ** np.arange(-4, 6.1, 0.25)  # tried on the noise that the search found
 
 

@@ -15,7 +15,7 @@ LEGIBLE = 1e4  # how many times rounding a difference must be, or its step is le
 CURVED = 1e-3  # a second difference above this share of the first may hide a narrow feature
 MISFIT = 1e-3  # the most that the function may depart from a parabola within a step
 RUNG = 7.3  # the ratio of two steps that are compared; not whole, so that waves cannot match
-LONG = 0.05  # of its size: the step for a parameter that the residuals are linear in
+LONG = 0.05  # A parameter that the residuals are linear in is stepped by this share of its size.
 STRAIGHT = 1e-6  # a second difference below this share of the first shows that they are
 Function = Callable[[Vector], Any]  # gives a number or a vector, and does not keep its argument
 

@@ -9,9 +9,10 @@ from math import copysign, inf, isfinite, nan, sqrt
 
 from talweg.optimize.stopping import FAR
 
-SUFFICIENT = 1e-4  # of the fall that the first slope promises
-TRIALS = 60  # with growing strides, enough to cross the range of a double
-STRIDE = 30.0  # times the last: trusting a far extrapolation lands on a parabola's minimum
+SUFFICIENT = 1e-4  # A step must bring this share of the fall that the first slope promises.
+TRIALS = 60  # With growing strides, so many trials cross the range of a double.
+# A step grows by this factor at most: a far extrapolation lands on a parabola's minimum.
+STRIDE = 30.0
 Sample = tuple[float, float, float]  # step, value, slope
 
 

@@ -14,8 +14,9 @@ from talweg.optimize.objective import Objective, Vector, norm
 from talweg.optimize.stopping import ROUNDING
 
 Beta = Callable[[Vector, Vector, Vector], float]
-DOWNHILL = 0.01  # of the slope along −g, below which a direction is not worth a search
-OVERLAP = 0.2  # of successive gradients, above which conjugacy is lost (Powell 1977)
+# A direction with less than this share of the slope along −g is not worth a search.
+DOWNHILL = 0.01
+OVERLAP = 0.2  # Conjugacy is lost when successive gradients overlap by more (Powell 1977).
 RETRIES = 40  # each at least halves the step
 
 

@@ -12,7 +12,7 @@ from talweg.optimize.methods.steepest_descent import LineMethod, LineStepper
 from talweg.optimize.objective import Objective, Vector, norm
 
 FLATTEST = 1e-14  # the least curvature that counts, relative to the largest
-ESCAPE = 0.1  # of the step, that goes where the function clearly curves downward
+ESCAPE = 0.1  # This share of the step goes where the function clearly curves downward.
 
 
 @dataclass(frozen=True)

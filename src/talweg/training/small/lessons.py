@@ -17,11 +17,12 @@ from talweg.optimize.objective import Indices, Matrix, Vector
 
 MOST_CELLS = 20_000_000  # rows times features
 MOST_FEATURES = 600
-PROBED_ROWS, PROBED_OUTPUTS = 50, 8  # for choosing among more features than that
+# The relevance of features is measured on so many rows and outputs.
+PROBED_ROWS, PROBED_OUTPUTS = 50, 8
 RAMPS = 12
 BLOCK, NEIGHBOURS = 2000, 8  # rows among which a row's partner is one of so many nearest
 FEW_VALUES = 30  # A column with no more is never interpolated.
-DRAWS = 4  # of a class for each row, where there are more than two
+DRAWS = 4  # Among more than two classes, so many are drawn for each row.
 
 
 class Lessons(NamedTuple):

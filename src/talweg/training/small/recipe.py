@@ -22,7 +22,8 @@ from talweg.training.small.student import teach
 FullFit = Callable[[Examples, Options, Trainer], Fit]
 FEWEST_SCORED, MOST_SCORED = 300, 2000  # rows, if need be from several folds; from one
 PLENTY = 40_000  # rows, from which the held-out twentieth is not missed
-LEAST_EFFORT, HASTY = 0.15, 0.02  # of the standard work: for "quick", and after Ctrl-C
+# These shares of the standard work are for "quick", and for after Ctrl-C.
+LEAST_EFFORT, HASTY = 0.15, 0.02
 NOISE_WORK = 4e9
 
 

@@ -25,13 +25,15 @@ from talweg.optimize.objective import Vector
 from talweg.optimize.stopping import Stopping
 from talweg.training.small.lessons import Lessons, prepare
 
-WORK = 1.5e11  # for 2,000 weights at the standard effort
+WORK = 1.5e11  # This is the work for 2,000 weights at the standard effort.
 ROWS_A_WEIGHT, ROWS = 25, (5_000, 100_000)  # to learn from; at least and at most
 WIDER = 1.6  # the first network's layers, over those of one that just fits
-ROUNDS, LAST_WORK = 4, 0.5  # of pruning; the share of the work that comes after the last
+# Pruning takes so many rounds, and this share of the work comes after the last.
+ROUNDS, LAST_WORK = 4, 0.5
 BATCH, RATE, DECAY = 256, 0.025, 0.02
-ITERATIONS = 10  # of each run of SOAP, at which progress is told and Ctrl-C heard
-LM_ITERATIONS = 25  # from which Levenberg-Marquardt ends the training, since it gets more digits
+ITERATIONS = 10  # A run of SOAP pauses so many times, to tell its progress and to hear Ctrl-C.
+# If it can have so many iterations, Levenberg-Marquardt comes last: it gets more digits.
+LM_ITERATIONS = 25
 SURGERY_ROWS = 4000
 
 
