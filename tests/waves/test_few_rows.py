@@ -10,6 +10,10 @@ import pytest
 
 import talweg
 from talweg import MLPClassifier, MLPRegressor
+from talweg.auto.few_rows import FewRows
+from talweg.learners.options import Options
+from talweg.learners.trainer import Trainer
+from talweg.training.reading import read_examples
 
 
 def fit(X, y, rows=None, **settings):
@@ -192,6 +196,13 @@ def test_a_fit_that_is_cut_short_keeps_a_model(rng, error):
     with pytest.raises(error) if error is KeyboardInterrupt else contextlib.nullcontext():
         model.fit(X, wavy(X), callback=stop)
     assert model.stop_reason_ == "Interrupted." and model.score(X, wavy(X)) > 0.9
+
+
+def test_many_rows_get_waves_only_if_a_trial_goes_well(rng):
+    X, options = rng.uniform(-1, 1, (600, 4)), Options()
+    for noise, is_taken in (0.01, True), (1, False):
+        examples = read_examples(X, wavy(X) + rng.normal(0, noise, 600), options, 0)
+        assert (FewRows.for_table(examples, options, Trainer(1)) is not None) == is_taken
 
 
 def test_training_goes_on_from_waves(rng):

@@ -13,7 +13,7 @@ from talweg.auto.recipe import SCREENINGS, Recipe, bounded_head
 from talweg.auto.result import Fit, to_members
 from talweg.auto.rivals import Rival, conclude_with_waves, held_out_rows
 from talweg.auto.slips import find_slips
-from talweg.data.examples import Examples, Split
+from talweg.data.examples import Examples, Split, gather
 from talweg.learners.costs import lm_iteration
 from talweg.learners.design import Setup
 from talweg.learners.encoding import Encoder, Encoding
@@ -23,9 +23,14 @@ from talweg.learners.options import Options
 from talweg.learners.trainer import Trainer
 from talweg.learners.waves import Solved, Waves
 from talweg.losses.judge import Judge
+from talweg.network.rows import Shard
+from talweg.optimize.objective import Matrix
 
 FEWEST_BLOCKS = 4  # rows, groups or times
 MOST_ROWS = {"quick": 200, "standard": 2000, "thorough": 4000}
+# With more rows than these, waves run only on few inputs, or if a pilot leaves little of the loss.
+ALWAYS_ROWS = {"quick": 200, "standard": 500, "thorough": 4000}
+FEW_FEATURES, PILOT_ROWS, PILOT_LEFT = 3, 100, 0.15
 FOLDS = 5
 # The race joins in from so many rows, if waves leave this share of a blind guess's loss.
 RACED = {"quick": (), "standard": ((60, 0.15), (200, 1e-4)), "thorough": ((30, 1e-6),)}
@@ -53,7 +58,22 @@ class FewRows:
         if examples.n_rows > MOST_ROWS[options.effort] or examples.folds.n_keys < FEWEST_BLOCKS:
             return None
         recipe = cls(examples, options, trainer)
-        return recipe if recipe.waves.cost(examples.n_rows) < inf else None
+        is_possible = recipe.waves.cost(examples.n_rows) < inf
+        return recipe if is_possible and recipe._is_worthwhile() else None
+
+    def _is_worthwhile(self) -> bool:
+        """On many noisy rows, waves would double the time and gain nothing over the race."""
+        examples, n_features = self.examples, len(self.setup.encoding.features)
+        if examples.n_rows <= ALWAYS_ROWS[self.options.effort] or n_features <= FEW_FEATURES:
+            return True
+        pilot = replace(
+            self.waves,
+            setup=self.setup._replace(options=Options(self.options.task, effort="quick")),
+        )
+        chosen = np.random.default_rng(examples.seed).permutation(examples.n_rows)[:PILOT_ROWS]
+        split = Split(examples.rows.map(Shard.subset, np.sort(chosen)))
+        left_out = pilot.fit(Job(pilot, split, (examples.seed,)), None).left_out
+        return self._share_left(gather(split.train, PILOT_ROWS), left_out) < PILOT_LEFT
 
     def train(self) -> None:
         rules = [
@@ -69,7 +89,8 @@ class FewRows:
                 break
             self._begin(self.examples.without(slips))
             self._solve(first, first)
-        self.trainer.span, left = (first, 1.0), self._left()
+        rows, self.trainer.span = held_out_rows(self.splits), (first, 1.0)
+        left = self._share_left(rows, self._tested().unseen(rows)[0])
         if left > min(rules, default=inf):
             self.race = Recipe(self.examples, self.options, self.trainer)
             self.race.train()
@@ -117,10 +138,10 @@ class FewRows:
         """The latest waves that can predict the held-out rows without having seen them."""
         return [t for t in self._solved() if (t.predicted is not None) == self.has_one_split][-1]
 
-    def _left(self) -> float:
-        """The waves' held-out loss, as a share of a blind guess's."""
-        rows, judge = held_out_rows(self.splits), Judge.of(self.loss, self.examples)
-        scores = judge.scores(self._tested().unseen(rows)[0], rows.targets).sum(axis=1)
+    def _share_left(self, rows: Shard, predicted: Matrix) -> float:
+        """The loss of these predictions, as a share of a blind guess's."""
+        judge = Judge.of(self.loss, self.examples)
+        scores = judge.scores(predicted, rows.targets).sum(axis=1)
         return float(np.average(scores, weights=rows.weights()) / (judge.blind_score or 1))
 
     def _try_small_networks(self, left: float) -> None:
