@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from talweg.export.committee import Committee, is_multilabel, plain_labels, to_committee
+from talweg.losses.link import LARGEST_LOG
 from talweg.model.member import Member
 from talweg.model.model import Model
 from talweg.model.spread import Spread
@@ -59,6 +60,7 @@ def _error_bars(model: Model, spread: Spread) -> list[str]:
         "",
         program,
         "",
+        f"LARGEST_LOG = {LARGEST_LOG}",
         f"ERROR_BARS = ErrorBars(MODEL, *{_source(parts)})",
         "predict_std, predict_interval = ERROR_BARS.predict_std, ERROR_BARS.predict_interval",
     ]
