@@ -67,7 +67,8 @@ def _design(encoder: Encoder, predicted: Matrix, work: float, dtype: Any) -> Des
         least, low, middle, high = np.quantile(values, [0, 0.1, 0.5, 0.9])
         if low < high:
             features.append(Feature(column, Shape.ASINH, middle, 4 / (high - low)))
-        if high > 3 * low > 0 <= least:  # much like a logarithm, for errors in proportion to it
+        if high > 3 * low > 0 <= least:
+            # This is much like a logarithm, for errors in proportion to the prediction.
             features.append(Feature(column, Shape.ASINH, 0, 1 / max(least, low / 100)))
     net = Architecture(np.reshape(features, (-1, FIELDS)), (16,), width, "tanh")
     steps = int(np.clip(work / (FOLDS * CHECKPOINTS * soap_step(net, BATCH)), *STEPS))

@@ -47,7 +47,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
 def _format(value: Any) -> str:
     if not isinstance(value, float):
         return "" if value is None else str(value)
-    if 0.999 < value < 1 - 1e-12:  # how close it comes is the news
+    if 0.999 < value < 1 - 1e-12:  # Near 1, the digits that matter come late.
         return f"{value:.{2 - math.floor(math.log10(1 - value))}f}"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 

@@ -66,7 +66,7 @@ class ClusterRows:
                 sums = self.client.map(_total, groups, pure=False)
             return _total(self.client.gather(sums))
         finally:
-            del sums[:]  # or a traceback would keep the tasks running after Ctrl-C
+            del sums[:]  # Otherwise a traceback would keep the tasks running after Ctrl-C.
 
     def _submit(self, task: Any, function: Callable[..., Any], args: Any) -> list[Any]:
         task = partial(task, maps=self.maps, call=cloudpickle.dumps((function, args)))

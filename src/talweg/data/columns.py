@@ -113,7 +113,8 @@ def find_columns(
 ) -> Sequence[int]:
     """The position of each column in a table with these labels, or -1 for an absent, unused one."""
     found = {str(label): position for position, label in enumerate(labels or ())}
-    is_numbered = labels is not None and set(labels) == set(range(width))  # as pandas does unasked
+    # By default, pandas numbers the columns.
+    is_numbered = labels is not None and set(labels) == set(range(width))
     missing = [column.name for column in columns if column.used and column.name not in found]
     if named and labels is not None and not (missing and is_numbered):
         if missing:

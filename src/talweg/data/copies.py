@@ -83,7 +83,8 @@ class Ruler(NamedTuple):
             z = np.concatenate([table.T[inputs], y.T[targets]])
             z -= center
             z *= scale
-            sketch[:, chunk] = mixtures @ np.fmax(np.fmin(z, 30, out=z), -30, out=z)  # gaps are 30
+            # A gap becomes 30.
+            sketch[:, chunk] = mixtures @ np.fmax(np.fmin(z, 30, out=z), -30, out=z)
         return sketch
 
     def distances(self, shard: Shard, these: Indices, those: Indices) -> Vector:

@@ -39,7 +39,7 @@ class Graph:
     """Nodes and constants. Whatever is asked for twice is added once."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
-        self.dtype = dtype  # of the networks
+        self.dtype = dtype  # The networks compute in this type.
         self.nodes: dict[str, onnx.NodeProto] = {}
         self.constants: dict[bytes, onnx.TensorProto] = {}
 
@@ -287,7 +287,8 @@ def _term(graph: Graph, values: str, network: Network, by_row: bool) -> str:
         values = _softmax(graph, values) if is_softmax else _activate(graph, values, "logistic")
         values = graph.cast(values, np.float64)
     else:
-        if len(network.scale) == 1:  # or ONNX Runtime would loop over rows of one number
+        if len(network.scale) == 1:
+            # Without this case, ONNX Runtime would loop over rows of one number.
             values = graph("Reshape", values, np.array([-1]))
         values = graph("Mul", graph.cast(values, np.float64), _operand(network.scale))
         values = graph("Add", values, _operand(network.offset))

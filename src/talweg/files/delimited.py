@@ -177,7 +177,7 @@ def _merit(lines: list[str], separator: str) -> tuple[int, int]:
         return 0, separator == ","
     split: list[Row] = list(_split(lines[:HEAD_ROWS], separator, strict=False))
     rows = [cells for _, cells in split if len(cells) > 1 and not cells[0].startswith("#")]
-    if separator == SPACE:  # not the spaces that pad another separator
+    if separator == SPACE:  # Spaces that only pad another separator do not count.
         rows = [cells for cells in rows if not any(cell.endswith(_SEPARATORS) for cell in cells)]
     if len(rows) <= sum(bool(cells) and not cells[0].startswith("#") for _, cells in split) / 4:
         return 0, separator == ","

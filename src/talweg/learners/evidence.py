@@ -35,7 +35,8 @@ class Evidence:
         total = objective.total_weight
         loss = max(value * total - 0.5 * alpha @ x**2, 0.0)
         matrix *= total
-        matrix.flat[:: len(x) + 1] *= 1 + 4 * objective.epsilon  # above the sums' rounding
+        # This lifts the diagonal above the rounding of the sums.
+        matrix.flat[:: len(x) + 1] *= 1 + 4 * objective.epsilon
         determined = np.clip(1 - alpha * np.linalg.inv(matrix).diagonal(), 1e-6, 1)
         self.effective_weights = float(determined.sum())
         n_values = objective.n_terms * net.n_outputs - self.n_gaps

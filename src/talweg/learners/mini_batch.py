@@ -55,7 +55,7 @@ class MiniBatch:
         net = setup.network(self.hidden, self.activation)
         sharing = self.sharing(net)
         size = min(options.batch_size or self.batch_size(n_rows), n_rows)
-        epoch = n_rows / size  # in steps
+        epoch = n_rows / size  # This is counted in steps.
         size *= sharing.copies if sharing else 1
         steps = work / soap_step(net, size, sharing)
         in_epochs = options.max_iter is not None or options.n_iter_no_change is not None

@@ -71,7 +71,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model. A damaged, foreign or newer file raises ValueError."""
-    with open(path, "rb"):  # for the system's own error, with the path in it
+    with open(path, "rb"):  # Opening it first gives the system's own error, with the path in it.
         check_limit("bytes in a model file", Path(path).stat().st_size)
     try:
         with safetensors.safe_open(path, "numpy") as container:

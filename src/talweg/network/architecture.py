@@ -33,7 +33,7 @@ class Architecture:
         self.sizes = (len(features), *hidden, n_outputs)
         self.shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(self.sizes)]
         self.n_weights = sum(rows * columns for rows, columns in self.shapes)
-        self.row_cost = self.n_weights + 20 * sum(self.sizes)  # of a forward pass
+        self.row_cost = self.n_weights + 20 * sum(self.sizes)  # This is the cost of a forward pass.
         self.gradient_cost = 3 * self.row_cost
         self.gauss_newton_cost = self.gradient_cost + n_outputs * self.n_weights**2 // 2
         self.scratch_size = scratch_size(self.sizes)

@@ -96,7 +96,8 @@ def curve_fit(
         method="lm" if method is None or method in SCIPYS_METHODS else method,
         **{name: value for name, value in options.items() if name not in UNNEEDED},
     )
-    if result.reason == "stalled":  # as at a kink of the model, where SciPy also gives its best
+    if result.reason == "stalled":
+        # This happens at a kink of the model, where SciPy also returns its best point.
         warnings.warn(result.message, OptimizeWarning, stacklevel=2)
     elif not result.success:
         raise RuntimeError(f"Optimal parameters not found: {result.message}")

@@ -54,7 +54,7 @@ class UserFunction(Objective):
         self.n_gradients += self.jac is True
         try:
             output = self.fun(x.copy(), *self.args)
-        except OverflowError:  # how Python's floats say what NumPy's say with infinity
+        except OverflowError:  # Python's floats raise this where NumPy's give infinity.
             if self.shape is None:
                 raise
             return self.read(np.full(self.shape, nan))
@@ -113,7 +113,8 @@ class Scalar(UserFunction):
         value = self.output(x)
         gradient = self.derivative(x, value) if isfinite(value) else np.full(x.size, nan)
         if self.box is not None and (endless := np.isinf(gradient)).any():
-            gradient[endless & self.box.blocks(x, -gradient)] = 0.0  # as for √x at its bound of 0
+            # √x has such a slope at its bound of 0.
+            gradient[endless & self.box.blocks(x, -gradient)] = 0.0
         return value, gradient
 
     def gradient(self, x: Vector) -> Vector:

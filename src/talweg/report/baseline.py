@@ -76,5 +76,5 @@ def _train(model: Model, shard: Shard) -> Member:
     method = resolve("lm" if examples.n_rows * net.gauss_newton_cost < LARGEST_LM_STEP else "lbfgs")
     alpha = 1e-6 if model.schema.classes is None else 1.0  # separable classes need the decay
     learner = Plain(Design(net, head, method, Stopping(100, 1e-5), "float32", alpha))
-    start = np.zeros(net.n_weights)  # so that a level missing from these rows has no effect
+    start = np.zeros(net.n_weights)  # From zero, a level that these rows lack has no effect.
     return learner.fit(Job(learner, Split(examples.rows), (0,), start=start), None).members[0]

@@ -50,7 +50,7 @@ class TorchObjective(SumOfTerms):
         self.terms, self.weights, self.layers = terms, weights, layers
         self.epsilon = weights.epsilon
         self.is_coarse = self.epsilon > torch.finfo(torch.float32).eps
-        self.buffers: list[Tensor] | None = None  # that the next mini-batch steps start from
+        self.buffers: list[Tensor] | None = None  # The next mini-batch steps start from these.
 
     @cached_property
     def input_weights(self) -> Indices | None:  # type: ignore[override]

@@ -32,7 +32,7 @@ class Stream:
             )
         self.options, self.loss, self.trainees = options, options.loss_function, list[Trainee]()
         self.growth: Growth | None = None
-        self.marks = marks  # of the rows of an earlier `fit`
+        self.marks = marks  # These mark the rows of an earlier `fit`.
         solver: Any = options.configure(Adam(1e-3) if options.solver == "auto" else options.solver)
         if solver.stochastic and solver.schedule is None:  # There is no known end to fall toward.
             solver = replace(solver, schedule="constant")

@@ -105,7 +105,7 @@ class _Sweeper:
         self.splits, self.restarts = _splits(examples, options), options.restarts or 1
         self.learners = [_learner(examples, settings) for settings in sized]
         self.judge = Judge.of(self.loss, examples)
-        self.starts: list[list[Trained]] = []  # each with its network of each fold
+        self.starts: list[list[Trained]] = []  # Each start has a network for each fold.
 
     def train(self) -> None:
         self._keep(self.trainer.run([job for each in self.learners for job in self._jobs(each)]))

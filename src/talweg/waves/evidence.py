@@ -37,7 +37,8 @@ class Evidence:
         inputs, groups = sample.inputs, sample.groups
         angles = inputs[:, kernel.curved, None] * kernel.frequencies
         waves = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(inputs), -1)
-        self.basis = np.hstack([inputs, waves])  # of the linear and the additive part
+        # This basis spans the linear and the additive part.
+        self.basis = np.hstack([inputs, waves])
         phases = None if kernel.parity is None else inputs @ kernel.parity
         self._fixed_parts = (
             1.0 * (groups[:, None] == groups) if kernel.has_groups else None,

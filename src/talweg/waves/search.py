@@ -42,14 +42,14 @@ class Form:
         self.sample, self.stretch, self.handicap = sample, stretch, handicap
         self.kernel = Kernel(sample)
         self.x, self.value = self.kernel.start(), np.inf
-        self.rows = np.arange(min(len(stretch), FIRST_ROWS))  # that `value` is for
+        self.rows = np.arange(min(len(stretch), FIRST_ROWS))  # `value` is measured on these rows.
 
     def evidence(self) -> Evidence:
         return Evidence(self.kernel, self.sample.take(self.rows))
 
     def search(self, rows: Indices, max_iter: int, start: Vector | None = None) -> float:
         evidence = Evidence(self.kernel, self.sample.take(rows))
-        units = np.sqrt(self.kernel.prior_stds)  # in which the objective curves more evenly
+        units = np.sqrt(self.kernel.prior_stds)  # In these units the objective curves more evenly.
 
         def objective(u: Vector) -> tuple[float, Vector]:
             value, gradient = evidence(u * units)

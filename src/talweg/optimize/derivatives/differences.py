@@ -203,7 +203,8 @@ class Differences:
             shorter = self._parabolas(function, x, centre, np.array([i]), steps)
             change = np.abs(shorter.changes).max()
             if change <= 100 * rounding:
-                limit = inf if least < 0.1 else 1e6 * rounding  # or a plateau may have hidden all
+                # Without a limit, a plateau may hide every change.
+                limit = inf if least < 0.1 else 1e6 * rounding
                 break
             foretold = np.array([longer.at(offset) for offset in shorter.offsets])
             misfit = max(np.abs(shorter.changes - foretold).max() - 10 * rounding, 0) / change

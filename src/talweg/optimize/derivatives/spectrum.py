@@ -106,7 +106,8 @@ def dense_hessian(objective: Any, x: Vector, gradient: Vector) -> tuple[Matrix, 
         differences.epsilon, differences.always_central = objective.gradient_epsilon, True
         sizes = objective.sizes(x)
         differences.narrowed = True
-        differences.largest = np.where(sizes < np.abs(x), sizes, inf)  # at a known narrow feature
+        # Steps stay short at a known narrow feature.
+        differences.largest = np.where(sizes < np.abs(x), sizes, inf)
         columns = differences.derivative(lambda near: objective.gradient(near.copy()), x, gradient)
     hessian = (columns + columns.T) / 2
     return hessian, float(np.abs(columns - hessian).max())

@@ -72,7 +72,7 @@ class ConjugateGradient(LineMethod):
 
 class _Conjugate(LineStepper):
     flatness = 0.2  # directions stay conjugate only after a close search
-    daring = 4.0  # or steps could never grow
+    daring = 4.0  # At 1, steps could never grow.
 
     def __init__(self, objective: Objective, line_search: str, beta: Beta) -> None:
         super().__init__(objective, line_search)

@@ -46,7 +46,8 @@ class LevenbergMarquardt(Method):
             check_count("corrections", self.corrections, 0)
 
     def check(self, objective: Objective) -> None:
-        if not offers(objective, Jacobians):  # with which it needs no more, and takes bounds
+        if not offers(objective, Jacobians):
+            # With Jacobians it needs nothing more, and takes bounds.
             super().check(objective)
 
     def stepper(self, objective: Objective, max_iter: int, rng: Any) -> Stepper:

@@ -34,7 +34,7 @@ class Newton(LineMethod):
 
 
 class _Newton(LineStepper):
-    failed = False  # whether the last search did, so that the next one goes along −g
+    failed = False  # After a failed search, the next one goes along −g.
 
     def start(self, x: Vector) -> Point:
         check_matrices(Newton.name, x.size, count=4)

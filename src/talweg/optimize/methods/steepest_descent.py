@@ -62,8 +62,8 @@ class Line:
 class LineStepper(Stepper):
     """Subclasses give the direction. The first one, and the first after a failure, is −g."""
 
-    flatness = 0.9  # of the first slope, that the Wolfe search may leave
-    daring = 1.0  # times the expected step, from which backtracking starts
+    flatness = 0.9  # The Wolfe search may leave this share of the first slope.
+    daring = 1.0  # Backtracking starts from this multiple of the expected step.
     # The last search: where it began, its direction, its first slope and the step that it took.
     last: Point | None = None
     direction: Vector
@@ -195,7 +195,7 @@ class SteepestDescent(LineMethod):
 
 class _Steepest(LineStepper):
     flatness = 0.1
-    daring = 2.0  # or steps could never grow
+    daring = 2.0  # At 1, steps could never grow.
 
     def turn(self, last: Point, point: Point) -> tuple[Vector, float]:
         return -self.free_gradient(point), self.length
