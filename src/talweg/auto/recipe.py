@@ -49,7 +49,7 @@ class Recipe:
         self.examples, self.encoder = examples, Encoder(examples)
         self.logs = (False,) * len(examples.schema.targets)
         self.head = cache(partial(bounded_head, self.options.loss_function, examples))
-        setup = Setup(self.options, Encoding(self.encoder.plain), self.head(self.logs))
+        setup = Setup(self.options, Encoding(self.encoder.narrow), self.head(self.logs))
         sizes = self.effort, examples.n_rows, setup.network((64, 64), "tanh")
         self.first_work, self.splits = first_work(*sizes), self._splits()
         self.race = Race(examples, self.options, self.splits, total_work(*sizes), self.trainer)

@@ -79,6 +79,7 @@ class Encoder:
         self.plain = plain_features(
             examples, max(RACED_FLAGS // max(n_many, 1), FEW_FLAGS), FLAG_ROWS
         )
+        self.narrow = plain_features(examples, FEW_FLAGS, FLAG_ROWS) if n_many else self.plain
         self.encode = cache(self._encode)
 
     def _encode(
@@ -99,7 +100,7 @@ class Encoder:
         statistics = (
             derivation.statistics.features(n_columns + derivation.contrasts.width) * derived
         )
-        plain = plain_features(self.examples, FEW_FLAGS, FLAG_ROWS) if statistics else self.plain
+        plain = self.narrow if statistics else self.plain
         ramps = min(ramps, most_ramps // max(len(self._samples), 1))
         features, roles = [], []
         for column, *fields in [*plain.tolist(), *contrasts]:
