@@ -64,10 +64,10 @@ def blend_fairly(judge: Judge, rows: Shard, predicted: NDArray[Any]) -> Matrix:
     return blended
 
 
-def is_clearly_worse(judge: Judge, rows: Shard, first: NDArray[Any], second: NDArray[Any]) -> Any:
-    """For each target, whether one group's blend scores two standard errors above the other's."""
+def excess_loss(judge: Judge, rows: Shard, first: NDArray[Any], second: NDArray[Any]) -> Any:
+    """For each target, by how many standard errors one group's blend scores above the other's."""
     blends = (
         np.tensordot(choose_shares(judge, rows, group), group, 1) for group in (first, second)
     )
     excess = np.subtract(*(judge.scores(b, rows.targets) for b in blends)) * rows.weights()[:, None]
-    return excess.mean(axis=0) > 2 * excess.std(axis=0) / np.sqrt(len(excess))
+    return excess.mean(axis=0) * np.sqrt(len(excess)) / (excess.std(axis=0) + 1e-300)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from talweg.auto.blending import is_clearly_worse
+from talweg.auto.blending import excess_loss
 from talweg.auto.budget import first_work, total_work
 from talweg.auto.committee import NOISE_WORK, conclude
 from talweg.auto.portfolio import CLEAN, Candidate, pilots, portfolio, specialists, stand_ins
@@ -33,7 +33,8 @@ REACH, LOG_REACH = 10.0, 3.0  # ranges beyond the targets; times the highest, on
 CLOSE = 1.3  # times the leader's loss, within which an entry stays in the race
 GROWTH = 4.0  # of the work, from one run of a candidate to the next
 LATE = 0.85  # of a run: a best point beyond this asks for a longer one
-LONGEST_REFIT = 1.5  # times the run that was tested
+LONGEST_REFIT = 1.5, 2.5  # times the run that was tested, if it had peaked and if not
+LATER_WORK = 0.33, 0.8  # at least, over that of the first runs, if the leader had peaked and if not
 LEADING = 0.15  # the share in the blend from which a longer run is worth its work
 REFIT_WORK = 0.25  # of the budget, at least
 MOST_REFITS = 12
@@ -85,9 +86,11 @@ class Recipe:
         race.run(entries + rivals, self.first_folds)
         if not rivals:
             return entries
-        # The log scale keeps predictions positive, so it is taken unless it is clearly worse.
+        # The log scale is right at a positive target's small end, so there it wins a close race.
         rows, predicted = race.predictions(rivals + entries)
-        worse = is_clearly_worse(race.judge, rows, *np.split(predicted, 2))
+        worse = excess_loss(race.judge, rows, *np.split(predicted, 2)) > 2 * (
+            self.examples.targets.low > 0
+        )
         self.logs = tuple((logs & ~worse).tolist())
         if not (chosen := [entry for entry in entries + rivals if entry.logs == self.logs]):
             chosen = [self._entry(entry.candidate, entry.work) for entry in entries]
@@ -115,7 +118,8 @@ class Recipe:
         ranked = list(dict.fromkeys([*race.weigh(entries), *close]))
         race.run(ranked[: effort.finalists], self.n_folds)
         if effort.candidates[is_noisy]:
-            race.budget = max(race.budget, race.spent / (1 - REFIT_WORK))
+            is_unfinished = next(iter(self.shares())).is_unfinished(LATE)
+            race.budget = max(race.budget, race.spent * (LATER_WORK[is_unfinished] + 1))
 
     def lengthen(self) -> None:
         """Train again for longer, while the leaders were still improving at their end."""
@@ -140,7 +144,8 @@ class Recipe:
         # A run whose rate falls to zero takes twice as long to get to the folds' best point. A
         # committee gains from members that go beyond it, unless the target is mostly noise.
         stretch = 2 + 5 * race.explained(next(iter(shares))) ** 2
-        works = {e: e.work * min(stretch * e.useful_part, LONGEST_REFIT) for e in shares}
+        longest = {e: LONGEST_REFIT[e.is_unfinished(LATE)] for e in shares}
+        works = {e: e.work * min(stretch * e.useful_part, longest[e]) for e in shares}
         counts = {entry: 0 for entry in shares if works[entry]}
         spare, chosen = (1 - NOISE_WORK) * race.budget - race.spent, list[Entry]()
         while counts and len(chosen) < MOST_REFITS:

@@ -26,9 +26,9 @@ class MiniBatch:
     rate: float = 0.03
     decay: float = 0.01
     sparsity: float = 0.0
-    number_noise: float = 0.0
-    ramp_noise: float = 0.0
-    hidden_noise: float = 0.0
+    number_jitter: float = 0.0
+    ramp_jitter: float = 0.0
+    hidden_jitter: float = 0.0
 
     checkpoints: ClassVar[int] = 20  # of a run, at which held-out rows are scored
 
@@ -72,10 +72,10 @@ class MiniBatch:
         )
         patience = options.n_iter_no_change or max(ceil(PATIENCE * count), 3)
         stopping = replace(options.stopping(), max_iter=count, patience=patience)
-        jitter = self.number_noise * encoding.is_number + self.ramp_noise * encoding.is_ramp
+        jitter = self.number_jitter * encoding.is_number + self.ramp_jitter * encoding.is_ramp
         return replace(
             setup.design(net, options.configure(method), stopping, options.alpha or 0.0),
             encoding=("selected, " if method.sparsity else "") + encoding.name,
             sharing=sharing,
-            jitter=Jitter(np.asarray(jitter), self.hidden_noise),
+            jitter=Jitter(np.asarray(jitter), self.hidden_jitter),
         )

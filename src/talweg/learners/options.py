@@ -28,7 +28,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "quick": Effort(0.04, 1.0, (0, 0), 2, (1500, 3000), 10),
-    "standard": Effort(1.0, 1.0, (5, 4), 4, (1200, 4500), 30),
+    "standard": Effort(1.0, 1.0, (4, 4), 4, (1200, 4500), 30),
     "thorough": Effort(5.0, 1.5, (8, 8), 7, (3000, 20_000), 150),
 }
 DEFAULT_TOL = {"float32": 1e-5, "float64": 1e-8}
