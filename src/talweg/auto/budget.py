@@ -4,8 +4,8 @@ from talweg.learners.costs import soap_step
 from talweg.learners.options import Effort
 from talweg.network.architecture import Architecture
 
-LEAST_WORK = 1.35e11
-WORK_A_ROW = 3.8e7
+LEAST_WORK = 2e11
+WORK_A_ROW = 5.6e7
 FEW_ROWS, MANY_ROWS = 250, 50_000  # work shrinks below the one, and grows slowly above the other
 FIRST_RUN = 4e9  # This is the work of a candidate's first run on a thousand rows.
 USUAL_STEP = 7e6  # This is the work of one step of a 64×64 network on a narrow table.

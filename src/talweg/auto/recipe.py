@@ -26,7 +26,8 @@ from talweg.losses.loss import Head, Loss
 
 FOLD_ROWS = 1500  # enough to stop a network by
 RARE_ROWS = 150  # wanted in a fold, of the rows outside the commonest class
-MOST_FOLDS = 8
+MOST_FOLDS = 6
+NOISY_WORK = 0.6  # of the budget: there, more folds pay better than longer runs
 STRETCH = 3.0  # times its work, which a candidate may take to get anywhere
 SCREENINGS = 2  # for wild targets, since the wildest can hide others
 REACH, LOG_REACH = 10.0, 3.0  # ranges beyond the targets; times the highest, on a log scale
@@ -107,6 +108,7 @@ class Recipe:
         if len(entries) > len(tried):
             entries += self._entries(specialists(len(examples.schema.columns)))
         self.n_folds = self._count_folds(is_noisy)
+        race.budget *= NOISY_WORK if is_noisy else 1
         first_folds, works = ceil(0.4 * self.n_folds), sorted(entry.work for entry in entries)
         planned = first_folds * sum(works) + (self.n_folds - first_folds) * sum(
             works[-effort.finalists :]
