@@ -1,6 +1,6 @@
 """What a model does not know of the function, and how much of that a run would settle."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,8 +46,19 @@ class Belief:
             self.length = REACH * space.spacing(n_runs)
         else:
             self.length = TAPER * space.spacing(model.summary.get("rows", 0) + n_runs)
+        self._knee = 0.0
+        if goal and not goal.function and self.doubt and self.doubt.is_relative[goal.position]:
+            lowest = (each.target_range[0, goal.position] for each in model.coverage)
+            self._knee = max(min(lowest, default=0), 0)
         normal = np.random.default_rng(0).standard_normal((SCENARIOS // 2, len(self.spans)))
         self._scenarios = np.vstack([normal, -normal]) / np.sqrt(np.mean(normal**2, axis=0))
+
+    def on_its_scale(self, costs: Any) -> Any:
+        """Where errors are relative, a normal one of a huge value would promise a negative one.
+
+        So such costs are taken on a log scale, which turns linear below the results so far.
+        """
+        return np.arcsinh(costs / self._knee) if self._knee else costs
 
     def at(self, table: Matrix) -> Points:
         mean, variance = blend(self.members, table, with_variance=True)
@@ -85,7 +96,8 @@ class Belief:
             return np.zeros(len(mean)), np.sqrt(np.mean(shares**2, axis=1)).clip(1e-100)
         costs = self.goal.costs(mean)
         if self.goal.function is None:
-            return costs, std[:, self.goal.position].clip(1e-100)
+            slopes = 1 / np.hypot(costs, self._knee) if self._knee else 1
+            return self.on_its_scale(costs), (slopes * std[:, self.goal.position]).clip(1e-100)
         # Only the chance of a gain counts, which a steep penalty on the other side would swamp.
         outcomes = (mean[:, None] + std[:, None] * self._scenarios).reshape(-1, mean.shape[1])
         with np.errstate(invalid="ignore"):

@@ -162,7 +162,7 @@ def _seek(batch: _Batch, belief: Belief, rng: np.random.Generator) -> None:
         search = search_for(model, goal, space, rng, 1)
         minima = search.improve(search.starts(pool.table, pool.costs, STARTS), ITERATIONS)[0]
         pool = pool.join(belief.at(np.vstack([minima, _around(space, minima, rng)])))
-    to_beat = _to_beat(model, goal, pool)
+    to_beat = _to_beat(belief, goal, pool)
     while batch.lacking:
         gain = _Gain(batch, belief, to_beat, pool.costs.min())
         search = Search(space, rng, lambda table, gain=gain: gain.costs(belief.at(table)))  # type: ignore[misc]
@@ -186,12 +186,13 @@ def _around(space: Space, table: Matrix, rng: np.random.Generator) -> Matrix:
     return space.snapped(space.moved(table, unit + moves))
 
 
-def _to_beat(model: Model, goal: Goal, pool: Points) -> float:
+def _to_beat(belief: Belief, goal: Goal, pool: Points) -> float:
+    model = belief.model
     if goal.function is not None or not model.coverage or model.schema.classes is not None:
         return float((pool.costs + 2 * pool.std).min())
     seen = min((goal.sign * each.target_range[:, goal.position]).min() for each in model.coverage)
     # A result below all predictions was luck, or lies outside the bounds.
-    return float(max(seen, pool.costs.min()))
+    return float(max(belief.on_its_scale(seen), pool.costs.min()))
 
 
 class _Gain:
