@@ -26,7 +26,14 @@ import talweg
 from benchmarks.simulators import TUNED, UNSEEN, Simulator
 from benchmarks.timing import geometric_mean, print_table
 
+
+def above_zero(simulator):
+    """Its formula divides by an input, and a suggested run may lie at the bound of 0."""
+    return simulator._replace(function=lambda *x: simulator.function(*np.maximum(x, 1e-12)))
+
+
 SIMULATORS = TUNED | UNSEEN
+SIMULATORS |= {name: above_zero(SIMULATORS[name]) for name in ("Currin", "Park")}
 
 
 def hartmann6(*x):
@@ -110,7 +117,7 @@ def by_skopt(simulator, X, y, count, seed):
 
     return gp_minimize(
         lambda x: float(simulator.function(*np.array(x)[:, None])[0]),
-        np.array(simulator.bounds, float).tolist(),
+        [(float(low), float(high)) for low, high in simulator.bounds],
         x0=X.tolist(),
         y0=y.tolist(),
         n_initial_points=0,
@@ -125,9 +132,8 @@ def seek(method, name, seed):
     """The regret, and the seconds for each chosen run."""
     simulator, minimum, first, total = PROBLEMS[name]
     X, y = first_runs(simulator, first, seed)
-    with warnings.catch_warnings(action="ignore"):
-        start = time.process_time()
-        best = method(simulator, X, y, total - first, seed)
+    start = time.process_time()
+    best = method(simulator, X, y, total - first, seed)
     return best - minimum, (time.process_time() - start) / (total - first)
 
 
@@ -176,7 +182,7 @@ def error_rows(seeds):
 
 def run(data=None):
     seeds = range(1 if os.environ.get("QUICK") else 10)
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for method in (by_talweg, by_skopt):  # Imports and compiling are not timed.
             method(SIMULATORS["Branin"], *first_runs(SIMULATORS["Branin"], 12, 0), 1, 0)
         header = (
