@@ -1,6 +1,6 @@
 """Standard test functions of computer experiments, in their own units.
 
-The recipe for small tables was tuned on `TUNED`. `UNSEEN` was added once it was fixed.
+The recipe for small tables was tuned on `TUNED`. `UNSEEN` was added afterwards.
 """
 
 from collections.abc import Callable

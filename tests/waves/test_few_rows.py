@@ -74,6 +74,12 @@ def test_a_power_law_is_found_and_its_mean_predicted(rng):
     assert 0.85 < coverage(model, X, y) < 0.96
 
 
+def test_a_very_smooth_function_is_fitted_to_many_digits(rng):
+    X = rng.random((600, 2))
+    y = (30 + 5 * X[:, 0] * np.sin(5 * X[:, 0])) * (4 + np.exp(-5 * X[:, 1]))
+    assert rmse(fit(X[:100], y[:100]), X[100:], y[100:]) < 1e-3 * y.std()
+
+
 def test_a_line_extrapolates_through_zero(rng):
     x = rng.uniform(1, 10, (30, 1))
     assert fit(x, 3 * x[:, 0]).predict([[-5], [30]]) == pytest.approx([-15, 90], rel=1e-3)

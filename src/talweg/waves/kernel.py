@@ -122,6 +122,12 @@ class Kernel:
         x[[-4, -1]] = roughness
         return x
 
+    def smooth_start(self) -> Vector:
+        """A first `x` with the Gaussian part alone, and next to no noise."""
+        x = self.start(roughness=0.7, noise=-10.0)
+        x[:2], x[-2] = (4.0, -22.0), -12.0
+        return x
+
     def settings(self, x: Vector) -> Settings:
         own, common = x[: len(self._usual)], x[len(self._usual) :]
         flat = self._usual + own + self._sharing @ common

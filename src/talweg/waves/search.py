@@ -24,6 +24,7 @@ TEMPERATURE = 1.5  # the evidence at its peak overstates the differences between
 LEAST_SHARE = 0.1
 # Of the targets' variance. Where the plainest form is exact, its extrapolation is the safest.
 EXACT, NEARLY_EXACT = 1e-12, 1e-6
+DENSE_ROWS = 12  # for each input
 POOR = 0.3  # If more than this share of the variance is left, it may be a signal with short waves.
 POOLED_VARIETY, POOLED_NOISE = 0.2, 8.0  # that search starts from much noise
 ROUGHNESS = 2.5
@@ -108,6 +109,13 @@ def choose_forms(
     for done, form in enumerate(close, 1):
         form.search(order, max_iter)
         report(0.3 + 0.6 * done / len(close), min(close[:done], key=_value))
+    if len(order) >= DENSE_ROWS * len(forms[0].kernel.columns):
+        # From the usual start, the rough parts hold on to exact data that are very smooth.
+        smooth, to_beat = copy(forms[0]), min(map(_value, close))
+        smooth.search(order, FIRST_ITERATIONS // 2, smooth.kernel.smooth_start())
+        if smooth.value < to_beat + len(order) and smooth.search(order, max_iter) < to_beat:
+            forms[0].x, forms[0].value, forms[0].rows = smooth.x, smooth.value, order
+            close = list(dict.fromkeys([forms[0], *close]))
     if forms[0] in close and forms[0].unexplained() < EXACT:
         return [(forms[0], 1.0)]
     best = min(close, key=_value)
