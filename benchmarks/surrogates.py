@@ -209,7 +209,7 @@ def report(results, holes):
         for simulators in (TUNED, UNSEEN, SIMULATORS)
     ]
     rows = ((name, *(column[name] for column in columns)) for name in columns[0])
-    print_table(("", "tuned on", "not tuned on", "all"), rows)
+    print_table(("", "tuned on", "added later", "all"), rows)
 
 
 def run(data):
