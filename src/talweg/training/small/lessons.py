@@ -119,8 +119,8 @@ def _features(examples: Examples, most_looked_up: int) -> tuple[Matrix, Derived 
             features.append(plain)
         if 0 < 1.2 * low < high and examples.schema.columns[column].kind == "number":
             scale = 30 / low  # From here on, asinh is a logarithm.
-            middle, spread = np.median(values) * scale, np.log(values).std()
-            features.append(Feature(column, Shape.ASINH, 0, scale, middle, 1 / spread))
+            middle, std = np.median(values) * scale, np.log(values).std()
+            features.append(Feature(column, Shape.ASINH, 0, scale, middle, 1 / std))
     return np.reshape(features, (-1, FIELDS)), derived
 
 
