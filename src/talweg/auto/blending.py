@@ -13,6 +13,7 @@ from talweg.optimize.objective import Matrix, Vector
 PICKS = 20
 LEAST_SHARE = 0.02  # A smaller one is not worth its networks.
 CHANCE, CLOSE = 1.5, 0.08  # standard errors; at most this share of the best loss
+CLEAR = 3.0  # A difference of so many standard errors is not luck.
 MOST_CELLS = 20_000  # rows times targets: more would not change the shares
 
 
@@ -30,7 +31,13 @@ def choose_shares(judge: Judge, rows: Shard, predicted: NDArray[Any]) -> Vector:
     def scores(predictions: NDArray[Any]) -> Matrix:
         return np.nan_to_num(judge.scores(predictions, targets).sum(axis=2) * weights, nan=1e100)
 
-    shares = (_picked(scores, predicted) + _plausible(scores(predicted))) / 2
+    picked = _picked(scores, predicted)
+    shares = (picked + _plausible(scores(predicted))) / 2
+    # Shrinking favours those that are good alone, which would undo errors that clearly cancel.
+    by_picked, by_shrunk = scores(np.tensordot([picked, shares], predicted, 1))
+    excess = by_shrunk - by_picked
+    if excess.mean() > max(CLEAR * excess.std() / np.sqrt(len(excess)), CLOSE * by_picked.mean()):
+        shares = picked
     shares[shares < LEAST_SHARE] = 0
     return shares / shares.sum()
 
