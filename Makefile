@@ -10,7 +10,7 @@ demo: .venv/installed-base
 
 test: .venv/installed-test
 	$(if $(WITH),$(BIN)/pip install --quiet $(WITH))
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check

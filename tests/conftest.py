@@ -1,5 +1,13 @@
+import signal
+
 import numpy as np
 import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell starts background jobs with Ctrl-C ignored, and several tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
