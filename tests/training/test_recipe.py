@@ -13,6 +13,7 @@ from talweg.losses.judge import Judge
 from talweg.losses.squared_error import SquaredError
 from talweg.network.rows import Shard
 from talweg.training import fitting
+from talweg.training.reading import read_examples
 
 
 def fit(X, y, rows=None, **settings):
@@ -84,10 +85,12 @@ def test_a_wide_linear_table_is_fitted_as_well_as_by_ridge(rng):
     assert rmse(fit(X[:200], y[:200]), X[200:], y[200:]) < 1.02 * rmse(ridge, X[200:], y[200:])
 
 
-def test_useless_columns_are_dropped(rng):
+@pytest.mark.parametrize("seed", range(2))
+def test_useless_columns_are_dropped(seed):
+    rng = np.random.default_rng(seed)
     X, y = smooth(rng, 1500)
     X = np.hstack([X, rng.normal(size=(1500, 60))])
-    assert fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.75
+    assert fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
 
 
 def test_units_and_offsets_do_not_matter(rng):
@@ -118,9 +121,17 @@ def test_a_target_that_spans_magnitudes_is_right_at_its_small_end(rng):
 
 
 def test_additive_noise_keeps_the_plain_scale(rng):
+    X = rng.lognormal(0, 1.5, (1000, 4))
+    y = X.sum(axis=1) + rng.uniform(0, 0.2, 1000)
+    assert SquaredError().may_take_logs(read_examples(X, y, Options(), 0)).all()
+    assert not fit(X, y, effort="quick").candidates_[0]["log_target"]
+
+
+def test_targets_near_zero_do_not_drag_the_prediction_from_the_mean(rng):
+    """The mean of these targets' logarithms stands for a fifth of their mean."""
     X = rng.uniform(0, 1, (1000, 1))
     y = np.where(rng.random(1000) < 0.2, 0.01, 100 + 50 * X[:, 0])
-    assert not fit(X, y).candidates_[0]["log_target"]
+    assert fit(X, y).predict(X) == pytest.approx(RidgeCV().fit(X, y).predict(X), rel=0.05)
 
 
 def test_error_bars_follow_the_noise_and_the_held_out_error_is_honest(rng):
@@ -142,7 +153,7 @@ def test_error_bars_widen_far_from_the_data(rng):
 
 def test_groups_keep_the_held_out_error_from_leaking(rng):
     groups = np.repeat(np.arange(40), 10)
-    X = rng.normal(size=(40, 5))[groups] + rng.normal(0, 0.01, (400, 5))
+    X = rng.normal(size=(40, 5))[groups] + rng.normal(0, 0.1, (400, 5))  # These are no copies.
     y = rng.normal(size=40)[groups]
     assert fit(X, y, effort="quick").held_out_["r2"] > 0.9
     assert fit(X, y, {"groups": groups}).held_out_["r2"] < 0.3
@@ -232,9 +243,9 @@ def test_ctrl_c_keeps_a_model_at_any_stage(at, noisy):
 
 def test_evidence_ends_although_its_decays_never_settle(noisy, monkeypatch):
     calls = []
-    monkeypatch.setattr(Evidence, "update", lambda self, x: calls.append(x) or 1.0)
+    monkeypatch.setattr(Evidence, "update", lambda self, x: calls.append(self) or 1.0)
     fit(*noisy, hidden_layer_sizes=(), solver="lm", alpha="evidence", max_iter=50)
-    assert 1 < len(calls) <= 21
+    assert calls and all(1 < calls.count(evidence) <= 21 for evidence in calls)
 
 
 def against_zero(predicted):
@@ -244,8 +255,13 @@ def against_zero(predicted):
 
 
 def test_shares_go_to_errors_that_cancel():
-    errors = np.array([[1.0, 0], [-3, 0], [5, 5]])[:, :, None]
+    errors = np.tile([[1.0, 0], [-3, 0], [5, 5]], 20)[:, :, None]
     assert choose_shares(*against_zero(errors)) == pytest.approx([0.75, 0.25, 0])
+
+
+def test_predictors_that_the_rows_cannot_tell_apart_all_keep_a_share(rng):
+    errors = rng.normal(size=(200, 1)) + rng.normal(0, 0.05, (4, 200, 1))
+    assert choose_shares(*against_zero(errors)).min() > 0.02
 
 
 def test_choosing_among_noise_does_not_flatter_the_blend(rng):
