@@ -11,9 +11,9 @@ import numpy as np
 
 from talweg.auto.recipe import SCREENINGS, Recipe, bounded_head
 from talweg.auto.result import Fit, to_members
-from talweg.auto.rivals import Rival, conclude_with_waves, held_out_rows
+from talweg.auto.rivals import Rival, conclude_with_waves
 from talweg.auto.slips import find_slips
-from talweg.data.examples import Examples, Split, gather
+from talweg.data.examples import Examples, Split, gather, held_out_rows
 from talweg.learners.costs import lm_iteration
 from talweg.learners.design import Setup
 from talweg.learners.encoding import Encoder, Encoding
