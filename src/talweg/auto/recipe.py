@@ -107,18 +107,18 @@ class Recipe:
         entries = [*tried, *islice(others, effort.candidates[is_noisy])]
         if len(entries) > len(tried):
             entries += self._entries(specialists(len(examples.schema.columns)))
-        self.n_folds = self._count_folds(is_noisy)
+        self.n_folds, n_finalists = self._count_folds(is_noisy), effort.finalists + is_noisy
         race.budget *= NOISY_WORK if is_noisy else 1
         first_folds, works = ceil(0.4 * self.n_folds), sorted(entry.work for entry in entries)
         planned = first_folds * sum(works) + (self.n_folds - first_folds) * sum(
-            works[-effort.finalists :]
+            works[-n_finalists:]
         )
         race.expected = max(race.budget, planned / (1 - REFIT_WORK))
         race.run(entries, first_folds)
         scores = race.scores(entries)
         close = [entries[i] for i in np.argsort(scores) if scores[i] <= CLOSE * scores.min()]
         ranked = list(dict.fromkeys([*race.weigh(entries), *close]))
-        race.run(ranked[: effort.finalists], self.n_folds)
+        race.run(ranked[:n_finalists], self.n_folds)
         if effort.candidates[is_noisy]:
             is_unfinished = next(iter(self.shares())).is_unfinished(LATE)
             race.budget = max(race.budget, race.spent * (LATER_WORK[is_unfinished] + 1))

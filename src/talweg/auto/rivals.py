@@ -88,16 +88,18 @@ def conclude_with_waves(
     leader = ranked[0][0].leader
     summary = Summary(
         candidates=candidates,
-        explanation=_explain(candidates, len(members), len(by_waves)),
+        explanation=_explain(candidates, len(members), len(by_waves), shares[0] == 1),
         scores=[leader.score],
         stop="Interrupted." if interrupted else leader.stop,
     )
     return assemble(examples, loss, members, leader, splits, held_out, spread, summary)
 
 
-def _explain(candidates: list[Contestant], n_networks: int, n_rows: int) -> str:
+def _explain(
+    candidates: list[Contestant], n_networks: int, n_rows: int, is_waves_alone: bool
+) -> str:
     leader = max(candidates, key=lambda design: design["share"])
-    if leader["share"] == 1 and leader["solver"] == "waves":
+    if is_waves_alone:
         return f"A small table, learned from all its rows by {in_words(leader)}."
     return (
         f"A committee of {n_networks}, blended for the lowest error on {n_rows:,} held-out rows. "

@@ -27,7 +27,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "quick": Effort(0.04, 1.6, (0, 0), 2, (1500, 3000), 10),
+    "quick": Effort(0.04, 1.0, (0, 0), 2, (1500, 3000), 10),
     "standard": Effort(1.0, 1.0, (4, 5), 4, (1200, 4500), 30),
     "thorough": Effort(3.5, 1.5, (8, 8), 7, (3000, 20_000), 150),
 }

@@ -33,6 +33,7 @@ from talweg.network.architecture import Architecture
 from talweg.network.features import FIELDS, Shape
 
 FORMAT_VERSION = 2
+MOST_MARKED_RUNS = 500
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -48,7 +49,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "loss": {"name": model.loss.name, "settings": asdict(model.loss)},
         "members": [_describe(member, store) for member in model.members],
         "spread": model.spread and _describe_spread(model.spread, store),
-        "coverage": [list(map(store, each)) for each in model.coverage],
+        "coverage": [list(map(store, each)) for each in _kept_coverage(model)],
         "form": model.form,
         "derived": _describe_derived(model.members, store),
         "smooth": model.smooth,
@@ -102,6 +103,14 @@ def _checksum(document: dict[str, Any], arrays: Arrays) -> str:
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
     return digest.hexdigest()
+
+
+def _kept_coverage(model: Model) -> list[Coverage]:
+    """Marks tell whether a row was in the data, so only a surrogate of few runs keeps them."""
+    is_surrogate = model.schema.classes is None and model.summary.get("rows", 0) <= MOST_MARKED_RUNS
+    return [
+        each if is_surrogate else each._replace(marks=each.marks[:0]) for each in model.coverage
+    ]
 
 
 class _Store:

@@ -31,7 +31,9 @@ GAP_SHARE = 0.1
 
 
 def has_waves(model: Model) -> bool:
-    return any(c["solver"] == "waves" and c["share"] for c in model.summary.get("candidates", ()))
+    return any(
+        c["activation"] == "sine" and c["share"] for c in model.summary.get("candidates", ())
+    )
 
 
 def without_waves(model: Model) -> Model:
@@ -41,7 +43,7 @@ def without_waves(model: Model) -> Model:
     others = [member for member in model.members if member.architecture.activation != "sine"]
     stand_in, design = _imitate(model, waves)
     candidates: Any = [
-        {**c, **design.describe(), "networks": 1} if c["solver"] == "waves" else c
+        {**c, **design.describe(), "networks": 1} if c["activation"] == "sine" else c
         for c in model.summary["candidates"]
     ]
     members = [stand_in, *others] if model.members[0] is waves[0] else [*others, stand_in]
