@@ -21,12 +21,13 @@ from talweg.optimize.objective import Matrix, Vector
 
 MOST_RUNS = 1000
 CANDIDATES, JUDGED = 1024, 512  # rows: to choose from, and at which the error is to fall
-MOST_PLANNED = 500  # of the rows to avoid, the last so many also keep new runs at a distance
+MOST_PLANNED = 500  # The last so many of the rows to avoid also keep new runs at a distance.
 STARTS, ITERATIONS = 6, 15
-APART = 0.2  # of the spacing of an evenly spread batch: the least distance within a batch
-NEARLY_FIXED = 0.05  # of a fixed input's range: planned rows that differ by more are elsewhere
+APART = 0.2  # The runs of a batch keep this share of an even spacing between them.
+# A planned row is elsewhere if a fixed input differs by this share of its range.
+NEARLY_FIXED = 0.05
 OVERHANG = 0.04  # the share of the candidates that lie at each bound of an input
-NEGLIGIBLE = 1e-8  # of the range of the predictions: a gain that is not worth a run
+NEGLIGIBLE = 1e-8  # A gain below this share of the predictions' range is not worth a run.
 
 
 def suggest(
