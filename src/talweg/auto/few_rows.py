@@ -37,9 +37,11 @@ RACED = {"quick": (), "standard": ((60, 0.15), (200, 1e-4)), "thorough": ((30, 1
 RACED_CLASSES = 12  # rows, from which it joins in anyway: least squares suits classes less well
 SMALL_NETWORKS = (((5,), "silu"), ((4,), "tanh"))
 SMALL_ITERATIONS = 60
-WEIGHTS_A_ROW = 1.7  # at most: the evidence switches most of them off
-PROMISING = 0.6  # of the waves' loss: a small network that expects less is tested on folds
-SOLVED = 1e-4  # of a blind guess's loss
+# A network has at most so many weights a row, and the evidence switches most off.
+WEIGHTS_A_ROW = 1.7
+# A small network that expects less than this share of the waves' loss is tested on folds.
+PROMISING = 0.6
+SOLVED = 1e-4  # Below this share of a blind guess's loss, a table counts as solved.
 
 
 class FewRows:

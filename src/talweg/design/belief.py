@@ -11,7 +11,7 @@ from talweg.optimize.objective import Matrix, Vector
 
 TAPER = 2.0  # spacings of the rows, over which the correlations of a few draws are believed
 REACH = 0.7  # spacings of the runs, over which a run informs a model that has no draws
-GUESS = 0.03  # of a target's range: such a model's doubt at the edge of its data
+GUESS = 0.03  # Such a model's doubt at the edge of its data is this share of a target's range.
 NEAREST, FARTHEST = 0.2, 5.0  # as shares of the distance to that edge, for that doubt's sake
 LEAST_NOISE = 1e-6  # The noise is at least this share of the variance at a run.
 SCENARIOS = 16  # A function of the targets is evaluated at so many draws of their errors.

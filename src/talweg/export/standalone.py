@@ -172,7 +172,7 @@ def _term(
         ends[name][:, None] for name in ("offset", "scale", "low", "high", "logs")
     )
     z = (offset + scale * z).clip(low, high)
-    return np.exp(z, out=z, where=logs > 0) if link == "exp" else FUNCTIONS[link](z)
+    return np.exp(z, out=z, where=logs.astype(bool)) if link == "exp" else FUNCTIONS[link](z)
 
 
 def _numbers(line: Any, column: Column) -> Any:

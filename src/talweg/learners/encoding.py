@@ -17,10 +17,10 @@ from talweg.optimize.objective import Matrix, Vector
 CYCLES = (1.0, 7.0, 365.2425)  # in days
 DAY = 86_400.0  # in seconds, as times of day are
 CLIP = 3.0  # standard deviations, which a softly clipped number approaches
-FAR = 10.0  # times the range of the middle 90%: values beyond have no say in the scale
+FAR = 10.0  # Values beyond so many times the range of the middle 90% have no say in the scale.
 RAMP_HEIGHT = 0.3  # low, so that a network leans on ramps only where it must
 MOST_RAMPS = 240  # over all columns
-MOST_FLAGS = 1000  # of a column, for a named solver
+MOST_FLAGS = 1000  # With a named solver, a column gets at most so many flags.
 RACED_FLAGS, FEW_FLAGS = 400, 16  # over all columns of many levels; for one that has statistics
 FLAG_ROWS = 20  # a rarer level's flag would let a network memorize its rows
 SHAPE_NAMES = {Shape.LINEAR: "standardized", Shape.SOFT: "softly clipped", Shape.ASINH: "asinh"}
