@@ -59,7 +59,7 @@ def test_a_small_model_keeps_the_log_scale_and_has_its_own_error_bars(beam, tmp_
     model, full, X, y = beam
     assert len(model.model_.members) == 1 and 150 < count_weights(model.model_) <= 200
     ours, theirs = (np.median(np.abs(each.predict(X) / y - 1)) for each in (model, full))
-    assert model.candidates_[0]["log_target"] and ours < 1.15 * theirs
+    assert model.candidates_[0]["log_target"] and ours < min(1.15 * theirs, 0.015)
     model.save(tmp_path / "model")
     low, high = talweg.load(tmp_path / "model").predict_interval(X)
     assert 0.82 < np.mean((low < y) & (y < high)) < 0.99

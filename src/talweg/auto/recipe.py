@@ -12,7 +12,7 @@ import numpy as np
 from talweg.auto.blending import excess_loss
 from talweg.auto.budget import first_work, total_work
 from talweg.auto.committee import NOISE_WORK, conclude
-from talweg.auto.portfolio import CLEAN, Candidate, pilots, portfolio, specialists, stand_ins
+from talweg.auto.portfolio import CLEAN, SMALL, Candidate, pilots, portfolio, specialists, stand_ins
 from talweg.auto.race import Entry, Race
 from talweg.auto.result import Fit, best_of
 from talweg.auto.wild import find_wild_rows
@@ -107,6 +107,9 @@ class Recipe:
         entries = [*tried, *islice(others, effort.candidates[is_noisy])]
         if len(entries) > len(tried):
             entries += self._entries(specialists(len(examples.schema.columns)))
+        elif not is_noisy and examples.n_rows <= SMALL:
+            # A few weights fit a smooth law to many digits, at little cost.
+            entries += self._entries(stand_ins()[-1:])
         self.n_folds, n_finalists = self._count_folds(is_noisy), effort.finalists + is_noisy
         race.budget *= NOISY_WORK if is_noisy else 1
         first_folds, works = ceil(0.4 * self.n_folds), sorted(entry.work for entry in entries)
