@@ -59,7 +59,11 @@ def run(data):
                 f"{geometric_mean(r.clip(0.5, 2)):.3f} ({geometric_mean(r):.3f})" for r in ratios
             ]
             times = geometric_mean(seconds / list(theirs.values()))
-            yield effort, *(["–"] * 4 if SPLIT else [*both, times]), f"{geometric_mean(held / errors):.3f}"
+            yield (
+                effort,
+                *(["–"] * 4 if SPLIT else [*both, times]),
+                f"{geometric_mean(held / errors):.3f}",
+            )
 
     over = [f"over {peer}" for peer in PEERS.values()]
     print_table(["table", "rows", "test error", "held-out", *over, "s", "scikit-learn s"], rows())

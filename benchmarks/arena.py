@@ -3,7 +3,8 @@
 The error is 1 − AUC for two classes, the log loss for more, and the RMSE for regression. Both are
 timed in this run, on all cores. The rating places an effort among 72 published methods; it is not
 an entry on the leaderboard. EFFORTS=quick,standard chooses efforts, and SPLIT=1 another split,
-which has no published errors and so no rating.
+which has no published errors and so no rating. CatBoost is not run on two tables of many classes
+and text columns, where it is very slow, so those count in the rating alone.
 """
 
 import os
@@ -19,6 +20,7 @@ import talweg
 from benchmarks.timing import geometric_mean, print_table, timed
 
 EFFORTS = os.environ.get("EFFORTS", "quick,standard,thorough").split(",")
+TOO_SLOW = "MIC", "splice"
 SPLIT = int(os.environ.get("SPLIT", "0"))
 
 
@@ -107,7 +109,9 @@ def run(data):
     def rows():
         for name, task in tasks(data).items():
             rows = read(data, name, SPLIT)
-            seconds, theirs = peer[name] = run_catboost(task, *rows)
+            if name not in TOO_SLOW:
+                peer[name] = run_catboost(task, *rows)
+            seconds, theirs = peer.get(name, (np.nan, np.nan))
             cells = []
             for effort in EFFORTS:
                 ours = results[effort][name] = run_talweg(task, effort, *rows)
@@ -120,7 +124,8 @@ def run(data):
         for effort in EFFORTS:
             ours = pd.DataFrame(results[effort]).T
             elo = "–" if SPLIT else round(rating(published, ours.error.to_dict()))
-            ratios = ours.error / theirs, ours.seconds / seconds, ours.honesty
+            both = ours.loc[list(peer)]
+            ratios = both.error / theirs, both.seconds / seconds, ours.honesty
             medians = ours.megabytes.median(), ours.microseconds.median()
             yield (
                 effort,
