@@ -107,8 +107,9 @@ class Recipe:
         entries = [*tried, *islice(others, effort.candidates[is_noisy])]
         if len(entries) > len(tried):
             entries += self._entries(specialists(len(examples.schema.columns)))
-        elif not is_noisy and examples.n_rows <= SMALL:
-            # A few weights fit a smooth law to many digits, at little cost.
+        elif not is_noisy and examples.n_rows <= SMALL and not race.judge.loss.is_robust:
+            # A few weights fit a smooth law to many digits, at little cost. Under a loss with a
+            # kink they would pass through the rows, and so miss the quantile.
             entries += self._entries(stand_ins()[-1:])
         self.n_folds, n_finalists = self._count_folds(is_noisy), effort.finalists + is_noisy
         race.budget *= NOISY_WORK if is_noisy else 1
