@@ -54,7 +54,9 @@ def fit(
                 SmallRecipe(examples, options, watch, _full_fit).fit(), examples, False
             )
         fit = _full_fit(examples, options, trainer)
-        return with_holes(fit, examples, options.solver == "auto" or options.alpha == "evidence")
+        # Mapping the rows would take longer than a named solver's whole fit of a small table.
+        is_mapped = options.solver == "auto" or options.alpha == "evidence"
+        return with_holes(fit, examples, True) if is_mapped else fit
 
 
 def _full_fit(examples: Examples, options: Options, trainer: Trainer) -> Fit:
