@@ -54,9 +54,11 @@ def fit(
                 SmallRecipe(examples, options, watch, _full_fit).fit(), examples, False
             )
         fit = _full_fit(examples, options, trainer)
-        # Mapping the rows would take longer than a named solver's whole fit of a small table.
-        is_mapped = options.solver == "auto" or options.alpha == "evidence"
-        return with_holes(fit, examples, True) if is_mapped else fit
+        is_default = options.solver == "auto" or options.alpha == "evidence"
+        # Mapping the rows can take longer than a bare fit, which has no figure of trust anyway.
+        if not is_default and options.early_stopping is False:
+            return fit
+        return with_holes(fit, examples, is_default)
 
 
 def _full_fit(examples: Examples, options: Options, trainer: Trainer) -> Fit:
