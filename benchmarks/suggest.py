@@ -18,12 +18,12 @@ import warnings
 from functools import partial
 
 import numpy as np
-from numpy import cos, exp, pi, sin, sqrt
+from numpy import exp, pi, sin, sqrt
 from scipy.stats import qmc
 from threadpoolctl import threadpool_limits
 
 import talweg
-from benchmarks.simulators import TUNED, UNSEEN, Simulator
+from benchmarks.simulators import TUNED, UNSEEN, Simulator, ackley, goldstein_price
 from benchmarks.timing import geometric_mean, print_table
 
 
@@ -55,17 +55,6 @@ def hartmann6(*x):
     )
     distances = (rates * (np.transpose(x)[:, None] - centers / 1e4) ** 2).sum(axis=2)
     return -exp(-distances) @ [1, 1.2, 3, 3.2]
-
-
-def goldstein_price(a, b):
-    first = 1 + (a + b + 1) ** 2 * (19 - 14 * a + 3 * a**2 - 14 * b + 6 * a * b + 3 * b**2)
-    second = 18 - 32 * a + 12 * a**2 + 48 * b - 36 * a * b + 27 * b**2
-    return first * (30 + (2 * a - 3 * b) ** 2 * second)
-
-
-def ackley(*x):
-    x = np.array(x)
-    return 20 + np.e - 20 * exp(-0.2 * sqrt((x**2).mean(0))) - exp(cos(2 * pi * x).mean(0))
 
 
 def levy(*x):
